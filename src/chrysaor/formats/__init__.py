@@ -1,0 +1,27 @@
+"""The input formats that a job takes as `format=`."""
+
+from dataclasses import replace
+
+from chrysaor.errors import UsageError
+from chrysaor.formats.base import Format
+from chrysaor.formats.lines import Encoded
+from chrysaor.formats.text import Text
+
+__all__ = ["Format", "Text", "resolve"]
+
+_BY_NAME: dict[str, type[Format]] = {"text": Text}
+
+
+def resolve(format: str | Format, encoding: str | None = None) -> Format:
+    """The format that a job names, with the command line's `--encoding` in place of its own."""
+    if isinstance(format, str) and format in _BY_NAME:
+        format = _BY_NAME[format]()
+    if not isinstance(format, Format):
+        raise UsageError(
+            f"unknown format {format!r}; choose {', '.join(map(repr, _BY_NAME))}, "
+            "or an object such as Csv(delimiter=';')"
+        )
+    # A job may mix text with Parquet, to which an encoding means nothing.
+    if encoding is not None and isinstance(format, Encoded):
+        return replace(format, encoding=encoding)
+    return format
