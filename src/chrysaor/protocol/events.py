@@ -32,6 +32,7 @@ class Rules:
 class CloudTraits:
     name: str
     patience_seconds: float = 5  # No task or transfer of this cloud counts as slow before this.
+    bytes_per_second: float = 100e6  # A rough speed of its link, to tell how long a copy may take.
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +68,7 @@ class Voted:
     attempt: int
     manifest: str
     is_error: bool = False  # The manifest records the job's own error, and names no output.
+    size: int = 0  # Bytes of output, as the manifest says.
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,1 @@
+"""The pure core: events in, commands out. Start reading at `coordinator`."""
