@@ -4,12 +4,21 @@ from dataclasses import replace
 
 from chrysaor.errors import UsageError
 from chrysaor.formats.base import Format
+from chrysaor.formats.csv import Csv
+from chrysaor.formats.jsonl import JsonLines
 from chrysaor.formats.lines import Encoded
+from chrysaor.formats.parquet import Parquet
+from chrysaor.formats.reader import Reader
 from chrysaor.formats.text import Text
 
-__all__ = ["Format", "Text", "resolve"]
+__all__ = ["Csv", "Format", "JsonLines", "Parquet", "Reader", "Text", "resolve"]
 
-_BY_NAME: dict[str, type[Format]] = {"text": Text}
+_BY_NAME: dict[str, type[Format]] = {
+    "text": Text,
+    "csv": Csv,
+    "jsonl": JsonLines,
+    "parquet": Parquet,
+}
 
 
 def resolve(format: str | Format, encoding: str | None = None) -> Format:

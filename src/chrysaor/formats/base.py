@@ -37,6 +37,11 @@ class Batch[Rows]:
     locate: Callable[[int], str]  # Where a row is in its file, in words: "line 12".
 
 
+def numbered(noun: str, first: int) -> Callable[[int], str]:
+    """A `Batch.locate` for rows that are counted from `first`."""
+    return lambda index: f"{noun} {first + index}"
+
+
 @dataclass(frozen=True, slots=True)
 class BadRecord:
     """A record that cannot be read. It stops the job, unless the job skips bad records."""

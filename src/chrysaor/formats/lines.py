@@ -1,8 +1,8 @@
 """Text files as blocks of whole lines that know their encoding and their place in the file."""
 
 import codecs
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import accumulate
 from typing import BinaryIO
@@ -21,9 +21,16 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8",
 }
+_NOT_TEXT = {
+    b"\x1f\x8b": "gzip data; its name must end in .gz",
+    b"\xfd7zXZ\0": "xz data; its name must end in .xz",
+    b"\x28\xb5\x2f\xfd": "zstd data; its name must end in .zst",
+    b"PAR1\x15": 'Parquet; use format="parquet"',
+    b"PK\3\4": "a ZIP archive or a spreadsheet; unpack it, or save it as CSV",
+}
 
 # Undecodable input stays undecodable when it is turned into UTF-8, and so spoils only its line.
-codecs.register_error("chrysaor.spoil", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("chrysaor.spoil", lambda error: ("\udcff", error.end))
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,11 @@ class Block:
             return self.data
         return self.data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
+    def as_utf8(self) -> bytes:
+        """Like `with_line_feeds`, and in UTF-8 unless the file breaks its own encoding."""
+        data = self.with_line_feeds()
+        return data if self.codec == "utf-8" else data.decode(self.codec).encode()
+
     def locate(self, line: int) -> str:
         if self.first_line is None:
             return f"the line at byte {self.offset + self.starts[line]}"
@@ -56,12 +68,13 @@ class Block:
         return list(accumulate(map(len, self.data.splitlines(keepends=True)), initial=0))
 
     def part(self, first: int, end: int) -> Block:
-        return replace(
-            self,
-            data=self.data[self.starts[first] : self.starts[end]],
-            offset=self.offset + self.starts[first],
-            first_line=self.first_line and self.first_line + first,
-        )
+        start = self.starts[first]
+        line = self.first_line and self.first_line + first
+        return Block(self.data[start : self.starts[end]], self.encoding, self.offset + start, line)
+
+    def tail(self, first: int) -> Block:
+        count = len(self.starts) - 1
+        return self.part(min(first, count), count)
 
     def decoding_fault(self) -> str | None:
         try:
@@ -70,7 +83,11 @@ class Block:
             what = "the text"
             if is_splittable(self.encoding):
                 what = f"0x{self.data[error.start]:02x} at byte {self.offset + error.start}"
-            return not_decodable(what, self.encoding)
+            example = "utf-8" if self.encoding == "cp1252" else "cp1252"
+            return (
+                f"{what} is not {self.encoding}; "
+                f"name the file's encoding, such as --encoding {example}"
+            )
         return None
 
     def parse[Parsed](
@@ -100,7 +117,7 @@ class Block:
 
 def canonical_encoding(encoding: str) -> str:
     try:
-        "".encode(encoding)  # Unlike `codecs.lookup`, this refuses codecs such as "hex".
+        "a".encode(encoding, "replace")  # Refuses codecs such as "hex", unlike `codecs.lookup`.
     except LookupError, ValueError:
         raise UsageError(
             f"unknown encoding {encoding!r}; common ones are utf-8, utf-16, cp1252 and latin-1"
@@ -119,22 +136,20 @@ def is_splittable(encoding: str) -> bool:
     )
 
 
-def not_decodable(what: str, encoding: str) -> str:
-    example = "utf-8" if encoding == "cp1252" else "cp1252"
-    return f"{what} is not {encoding}; name the file's encoding, such as --encoding {example}"
-
-
 def cut(name: str, file: BinaryIO, split_size: int, encoding: str) -> Iterator[Piece]:
-    check_byte_order_mark(name, file, encoding)
+    check_start(name, file, encoding)
     if is_splittable(encoding):
         yield from raw.cut_lines(name, file, split_size)
     else:
         yield raw.whole_file(name, file)
 
 
-def check_byte_order_mark(name: str, file: BinaryIO, encoding: str) -> None:
-    """Refuse a file that declares another encoding: it might decode, but into nonsense."""
-    head = next(raw.chunks(name, file, 4), b"")
+def check_start(name: str, file: BinaryIO, encoding: str) -> None:
+    """Refuse a file that declares itself as something else: parts might decode, into nonsense."""
+    head = next(raw.chunks(name, file, 6), b"")
+    for signature, advice in _NOT_TEXT.items():
+        if head.startswith(signature):
+            raise InputError(f"{name}, byte 0: this is not text but {advice}")
     declared = next((it for mark, it in _BYTE_ORDER_MARKS.items() if head.startswith(mark)), None)
     if declared and not encoding.startswith(declared):
         raise InputError(
@@ -148,16 +163,16 @@ def check_byte_order_mark(name: str, file: BinaryIO, encoding: str) -> None:
         )
 
 
-def blocks(name: str, file: BinaryIO, start: int, encoding: str, size: int) -> Iterator[Block]:
-    """Read what lies at offset `start` of a file, without its byte order mark."""
+def blocks(
+    name: str, file: BinaryIO, encoding: str, size: int, offset: int = 0, line: int | None = 1
+) -> Iterator[Block]:
+    """Read an extent that starts at this offset and line, leaving out a byte order mark."""
     chunks = raw.chunks(name, file, size)
     if not is_splittable(encoding):
-        chunks = as_utf8(chunks, encoding)
-    # Counting lines while cutting would cost half as much again as hashing, so later pieces
-    # give their positions in bytes.
-    offset, line = start, None if start else 1
+        texts = codecs.iterdecode(chunks, encoding, "chrysaor.spoil")
+        chunks = (text.encode("utf-8", "surrogatepass") for text in texts)
     previous = b""
-    for data in raw.whole_lines(name, chunks, start):
+    for data in raw.whole_lines(name, chunks, offset):
         if line:
             line += _count_line_ends(previous)
         if offset == 0 and data.startswith(codecs.BOM_UTF8):
@@ -166,11 +181,6 @@ def blocks(name: str, file: BinaryIO, start: int, encoding: str, size: int) -> I
             yield Block(data, encoding, offset, line)
         offset += len(data)
         previous = data
-
-
-def as_utf8(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
-    for text in codecs.iterdecode(chunks, encoding, "chrysaor.spoil"):
-        yield text.encode("utf-8", "surrogatepass")
 
 
 def _count_line_ends(data: bytes) -> int:
@@ -190,4 +200,7 @@ class Encoded:
         object.__setattr__(self, "encoding", canonical_encoding(self.encoding))
 
     def blocks(self, piece: Piece, extents: Sequence[BinaryIO], size: int) -> Iterator[Block]:
-        return blocks(piece.file, extents[0], piece.extents[0].start, self.encoding, size)
+        # Counting lines while cutting would cost half as much again as hashing, so later pieces
+        # give their positions in bytes.
+        start = piece.extents[0].start
+        return blocks(piece.file, extents[0], self.encoding, size, start, None if start else 1)

@@ -1,10 +1,11 @@
 """Which files a job reads, in which order, and which of them share a task."""
 
-import glob
 import os
 import re
 import stat
 from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import reduce
 from pathlib import Path
 
 from chrysaor.errors import InputError
@@ -13,6 +14,11 @@ from chrysaor.formats.base import Piece
 MAX_PIECES_PER_TASK = 1000
 
 _WILDCARD = re.compile(r"[*?[]")
+_HIDDEN = ("_", ".")
+
+# The parts of a pattern that the rest of a path must match, in each way that it has matched so
+# far. With no part left, the path so far is named, and so is all that is visible below it.
+type _Wanted = set[tuple[str, ...]]
 
 
 def list_files(patterns: Sequence[str]) -> list[str]:
@@ -37,11 +43,11 @@ def list_files(patterns: Sequence[str]) -> list[str]:
 
 def select(names: Iterable[str], pattern: str) -> list[str]:
     """The names in a store's listing that a file, folder or glob stands for; "" is all of it."""
-    pattern = "/".join(part for part in pattern.split("/") if part not in ("", "."))
-    names = sorted(names, key=_parts)
-    literal = any(f"{name}/".startswith(f"{pattern}/") for name in names)
-    matcher = _matcher(glob.escape(pattern) if literal else pattern)
-    selected = [name for name in names if matcher.fullmatch(f"{name}/")]
+    parts = tuple(part for part in pattern.split("/") if part not in ("", "."))
+    paths = sorted(tuple(name.split("/")) for name in names)
+    if any(path[: len(parts)] == parts for path in paths):
+        parts = tuple(_WILDCARD.sub(r"[\g<0>]", part) for part in parts)
+    selected = ["/".join(path) for path in paths if () in reduce(_advance, path, {parts})]
     if not selected:
         raise InputError(f"{pattern or '.'} matches no file")
     return selected
@@ -62,57 +68,57 @@ def pack(pieces: Iterable[Piece], split_size: int) -> list[tuple[Piece, ...]]:
 
 
 def _expand(pattern: str) -> list[tuple[str, Path]]:
-    if os.path.lexists(pattern) or not _WILDCARD.search(pattern):
-        paths = [pattern]
-    else:
-        matcher = _matcher(os.path.normpath(pattern))
-        paths = [
-            path
-            for path in glob.glob(pattern, recursive=True)  # noqa: PTH207 (keeps names as typed)
-            if matcher.fullmatch(f"{os.path.normpath(path)}/")
-        ]
-    # `**` matches a folder and the files in it, which is not naming those twice.
-    files = dict(file for path in paths for file in _walk(path, Path(path).resolve(), ()))
-    if not files:
+    if not pattern:
+        raise InputError("an input's name is empty")
+    root = pattern
+    parts: tuple[str, ...] = ()
+    if (wildcard := _WILDCARD.search(pattern)) and not os.path.lexists(pattern):
+        root = pattern[: pattern.rfind("/", 0, wildcard.start()) + 1]
+        parts = tuple(filter(None, pattern[len(root) :].split("/")))
+    if not (files := list(_walk(root, Path(root).resolve(), {parts}, ()))):
         raise InputError(f"{pattern} matches no file (names that start with _ or . are left out)")
-    return sorted(files.items(), key=lambda file: _parts(file[0]))
+    return files
 
 
-def _walk(name: str, real_path: Path, parents: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:
-    mode = os.stat(name).st_mode  # noqa: PTH116
-    if stat.S_ISREG(mode):
+def _walk(
+    name: str, real_path: Path, wanted: _Wanted, parents: tuple[Path, ...]
+) -> Iterator[tuple[str, Path]]:
+    """Unlike `glob.glob`, this does not pass over a folder that it cannot read."""
+    try:
+        mode = Path(name).stat().st_mode
+    except FileNotFoundError:
+        if () in wanted:
+            raise
+        return
+    if stat.S_ISDIR(mode):
+        if real_path in parents:
+            raise InputError(f"{name} is a link to a folder that contains it")
+        for entry in sorted(os.scandir(name or "."), key=lambda entry: entry.name):
+            if below := _advance(wanted, entry.name):
+                target = real_path / entry.name
+                target = target.resolve() if entry.is_symlink() else target
+                child = entry.path if name else entry.name
+                yield from _walk(child, target, below, (*parents, real_path))
+    elif () in wanted:
+        if not stat.S_ISREG(mode):
+            raise InputError(
+                f"{name} is not a regular file; input is read more than once, so save it to a file"
+            )
         if not os.access(name, os.R_OK):
             raise InputError(f"{name} cannot be read: Permission denied")
         if re.search("[\ud800-\udfff]", name):
             raise InputError(f"{name!a}: the file's name is not UTF-8; rename it")
         yield name, real_path
-    elif not stat.S_ISDIR(mode):
-        raise InputError(
-            f"{name} is not a regular file; input is read more than once, so save it to a file"
-        )
-    elif real_path in parents:
-        raise InputError(f"{name} is a link to a folder that contains it")
-    else:
-        for entry in sorted(os.scandir(name), key=lambda entry: entry.name):
-            if not entry.name.startswith(("_", ".")):
-                target = real_path / entry.name
-                target = target.resolve() if entry.is_symlink() else target
-                yield from _walk(entry.path, target, (*parents, real_path))
 
 
-def _matcher(pattern: str) -> re.Pattern[str]:
-    """Matches "name/" for what the pattern names and for all that is visible below it."""
-    visible_levels = r"(?:[^_./][^/]*/)*"
-    expression = ""
-    for part in pattern.split("/") if pattern else ():
-        if part == "**":
-            expression += visible_levels
-        else:
-            guard = "(?![_.])" if _WILDCARD.match(part) else ""
-            translated = glob.translate(part, include_hidden=True, seps="/")
-            expression += guard + translated.removesuffix(r"\z") + "/"
-    return re.compile(expression + visible_levels)
-
-
-def _parts(name: str) -> list[str]:
-    return name.split("/")
+def _advance(wanted: _Wanted, name: str) -> _Wanted:
+    """What is still wanted one level down, at `name`."""
+    visible = not name.startswith(_HIDDEN)
+    below: _Wanted = set()
+    for parts in wanted:
+        if not parts or parts[0] == "**":
+            below |= {parts} if visible else set()
+            below |= _advance({parts[1:]}, name) if parts else set()
+        elif (visible or parts[0].startswith(_HIDDEN)) and fnmatchcase(name, parts[0]):
+            below.add(parts[1:])
+    return below

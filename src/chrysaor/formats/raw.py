@@ -1,20 +1,18 @@
-"""Files as plain bytes: hashing, cutting at line ends, decompressing, reading whole lines."""
+"""Files as plain bytes: hashing, cutting at line ends, reading whole lines."""
 
 import hashlib
-import importlib
+import io
 import os
-import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Buffer, Iterable, Iterator
 from functools import partial
 from typing import BinaryIO
 
 from chrysaor.errors import InputError
 from chrysaor.formats.base import Extent, Piece
+from chrysaor.formats.compressed import compression_of, decompress
 
 MAX_RECORD_SIZE = 128 * 2**20
 CHUNK_SIZE = 256 * 2**10  # Stays in the CPU's cache from being read until it is used.
-
-_COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "xz": "lzma", "zst": "zstd", "zstd": "zstd"}
 
 
 def hash_extent(file: BinaryIO, start: int, end: int) -> Extent:
@@ -57,35 +55,36 @@ def line_end(name: str, file: BinaryIO, inside: int) -> int:
     return position
 
 
-def compression_of(name: str) -> str | None:
-    """The module of the `compression` package that the file's suffix calls for."""
-    _, dot, suffix = name.rpartition(".")
-    return _COMPRESSIONS.get(suffix.lower()) if dot else None
-
-
 def chunks(name: str, file: BinaryIO, size: int = CHUNK_SIZE) -> Iterator[bytes]:
     """A file's content, decompressed if its name says so, `size` bytes at a time."""
     file.seek(0)
-    compression = compression_of(name)
-    if compression is None:
-        yield from iter(partial(file.read, size), b"")
-    elif file.read(1):  # An empty file is empty, whatever its name.
-        file.seek(0)
-        yield from _decompress(name, file, compression, size)
+    if compression_of(name):
+        file = as_stream(decompress(name, file))
+    return iter(partial(file.read, size), b"")
 
 
-def _decompress(name: str, file: BinaryIO, compression: str, size: int) -> Iterator[bytes]:
-    module = importlib.import_module(f"compression.{compression}")
-    with module.open(file) as stream:
-        try:
-            yield from iter(partial(stream.read, size), b"")
-        except (EOFError, zlib.error) as error:
-            raise InputError(f"{name}: the compressed data is cut short or damaged") from error
+def as_stream(chunks: Iterable[bytes]) -> BinaryIO:
+    return io.BufferedReader(_ChunkReader(chunks))
+
+
+class _ChunkReader(io.RawIOBase):
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks = filter(None, chunks)
+        self._chunk = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Buffer) -> int:
+        if size := self._chunk.readinto(buffer):
+            return size
+        self._chunk = io.BytesIO(next(self._chunks, b""))
+        return self._chunk.readinto(buffer)
 
 
 def whole_lines(name: str, chunks: Iterable[bytes], start: int = 0) -> Iterator[bytes]:
     """Regroup the bytes from offset `start` on into blocks that end where a line ends."""
-    held: list[bytes | memoryview] = []
+    held: list[bytes] = []
     held_size = 0
     after_carriage_return = False
     for chunk in filter(None, chunks):

@@ -42,9 +42,7 @@ def _strings(block: Block) -> Batch[list[str]]:
 def _frame(block: Block) -> Batch[pl.DataFrame]:
     import polars as pl
 
-    data = block.with_line_feeds()
-    if block.codec != "utf-8":
-        data = data.decode(block.codec).encode()
+    data = block.as_utf8()
     try:
         # Without the extra line, Polars would take text that starts with "x^" for zlib data.
         return Batch(pl.read_lines(b"\n" + data).slice(1), block.locate)

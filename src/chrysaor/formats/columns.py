@@ -1,0 +1,80 @@
+"""Python records as a Polars frame, with no value coerced on the way."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+from decimal import Decimal
+from itertools import chain
+from typing import Any
+
+import polars as pl
+
+from chrysaor.formats.base import BadRecord, Batch
+
+MAX_STRUCT_FIELDS = 1000
+
+_SCALARS: dict[type, pl.DataType] = {
+    str: pl.String(),
+    bytes: pl.Binary(),
+    bool: pl.Boolean(),
+    float: pl.Float64(),
+    date: pl.Date(),
+}
+
+
+class _NoCommonType(Exception):
+    pass
+
+
+def as_frames(
+    items: Iterable[Batch[list[Any]] | BadRecord], types: Mapping[str, type] | None = None
+) -> Iterator[Batch[pl.DataFrame] | BadRecord]:
+    """Dicts give a column per key, and other records the one column `record`."""
+    for item in items:
+        if isinstance(item, BadRecord):
+            yield item
+            continue
+        columns = {"record": item.rows}
+        if set(map(type, item.rows)) == {dict} and (keys := _keys(item.rows)):
+            columns = {key: [row.get(key) for row in item.rows] for key in keys}
+        series = {key: _series(values, (types or {}).get(key)) for key, values in columns.items()}
+        yield Batch(pl.DataFrame(series), item.locate)
+
+
+def _series(values: list[Any], declared: type | None) -> pl.Series:
+    try:
+        dtype = _common_type(values if declared in (None, list, dict) else [*values, declared()])
+    except _NoCommonType:
+        dtype = pl.Object()
+    return pl.Series(values=values, dtype=dtype)
+
+
+def _common_type(values: Iterable[Any]) -> pl.DataType:
+    """The type that holds every value exactly. Left alone, Polars turns [1, "a"] into strings."""
+    present = [value for value in values if value is not None]
+    kinds = set(map(type, present))
+    if not kinds:
+        return pl.Null()
+    if len(kinds) == 1 and (scalar := _SCALARS.get(type(present[0]))):
+        return scalar
+    if kinds == {int}:
+        for bits, dtype in (63, pl.Int64()), (127, pl.Int128()):
+            if -(2**bits) <= min(present) and max(present) < 2**bits:
+                return dtype
+    if kinds == {int, float} and all(type(n) is float or abs(n) <= 2**53 for n in present):
+        return pl.Float64()
+    if kinds == {Decimal} and all(map(Decimal.is_finite, present)):
+        scale = max(0, -min(number.as_tuple().exponent for number in present))
+        if max(0, *(number.adjusted() + 1 for number in present)) + scale <= 38:
+            return pl.Decimal(38, scale)
+    if kinds == {list}:
+        return pl.List(_common_type(chain.from_iterable(present)))
+    if kinds == {dict} and (keys := _keys(present)):
+        return pl.Struct({key: _common_type(row.get(key) for row in present) for key in keys})
+    raise _NoCommonType
+
+
+def _keys(rows: list[dict[Any, Any]]) -> list[str]:
+    """All keys in order of appearance, or none if they cannot serve as columns."""
+    keys = list(dict.fromkeys(chain.from_iterable(rows)))
+    sparse = len(keys) > max(MAX_STRUCT_FIELDS, 2 * len(rows[0]))
+    return keys if not sparse and set(map(type, keys)) == {str} else []

@@ -1,0 +1,132 @@
+"""JSON Lines: a JSON value per line."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import msgspec
+
+from chrysaor.errors import UsageError
+from chrysaor.formats import lines, raw
+from chrysaor.formats.base import BadRecord, Batch, Format, Piece
+from chrysaor.formats.lines import Block, Encoded
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MAX_NESTING = 100
+
+_FIELD_TYPES = (str, int, float, Decimal, bool, list, dict)
+_ALL_BUT_OPENINGS = bytes(set(range(256)) - set(b"[{\n"))
+_ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
+
+type Decode = Callable[[list[bytes]], list[Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonLines(Encoded, Format):
+    """The value on each line that is not blank. Frames have a column per key."""
+
+    # Read only these keys, as these types. One that is missing or null is None.
+    fields: Mapping[str, type] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.fields is not None and not (
+            self.fields and all(kind in _FIELD_TYPES for kind in self.fields.values())
+        ):
+            choices = ", ".join(kind.__name__ for kind in _FIELD_TYPES)
+            raise UsageError(f"JsonLines(fields=...) maps each name to one of {choices}")
+
+    def cut(self, name: str, file: BinaryIO, split_size: int) -> Iterator[Piece]:
+        return lines.cut(name, file, split_size, self.encoding)
+
+    def records(
+        self, piece: Piece, extents: Sequence[BinaryIO]
+    ) -> Iterator[Batch[list[Any]] | BadRecord]:
+        return self._read(self.blocks(piece, extents, raw.CHUNK_SIZE))
+
+    def frames(
+        self, piece: Piece, extents: Sequence[BinaryIO]
+    ) -> Iterator[Batch[pl.DataFrame] | BadRecord]:
+        from chrysaor.formats.columns import as_frames
+
+        return as_frames(self._read(self.blocks(piece, extents, lines.FRAME_SIZE)), self.fields)
+
+    def _read(self, blocks: Iterator[Block]) -> Iterator[Batch[list[Any]] | BadRecord]:
+        decode = _decoder(tuple((self.fields or {}).items()))
+
+        def parse(block: Block) -> Batch[list[Any]]:
+            data = block.as_utf8()
+            if self.fields and not data.isascii():
+                data.decode()  # The decoder does not look into the values that it leaves out.
+            if _too_deep(data):
+                raise ValueError("nested too deeply")
+            texts = data.split(b"\n")
+            filled = cache(lambda: [index for index, text in enumerate(texts) if text.strip()])
+            records = decode(list(filter(bytes.strip, texts)))
+            return Batch(records, lambda row: block.locate(filled()[row]))
+
+        def fault(line: Block) -> str | None:
+            try:
+                parse(line)
+            except ValueError:
+                return line.decoding_fault() or self._explain(line.as_utf8())
+            return None
+
+        for block in blocks:
+            for item in block.parse(parse, fault):
+                if isinstance(item, BadRecord) or item.rows:
+                    yield item
+
+    def _explain(self, line: bytes) -> str:
+        if _too_deep(line):
+            return f"the value is nested deeper than the limit of {MAX_NESTING} levels"
+        try:
+            msgspec.json.decode(line, type=msgspec.Raw)
+        except ValueError:
+            return (
+                "the line is not one valid JSON value (NaN, comments and values that span lines "
+                "are not allowed); mend it or skip bad records"
+            )
+        if self.fields and not line.lstrip().startswith(b"{"):
+            return "the line is not a JSON object, which JsonLines(fields=...) needs"
+        for name, kind in (self.fields or {}).items():
+            try:
+                _decoder(((name, kind),))([line])
+            except ValueError:
+                return f"{name!a} is not of type {kind.__name__}, as JsonLines(fields=...) says"
+        return "a number is too large; read it as a Decimal with JsonLines(fields=...)"
+
+
+@cache
+def _decoder(fields: tuple[tuple[str, type], ...]) -> Decode:
+    # Line by line, since msgspec's `decode_lines` lets values share a line or span several.
+    if not fields:
+        decode = msgspec.json.Decoder().decode
+        return lambda texts: list(map(decode, texts))
+    names = {f"field_{index}": name for index, (name, _) in enumerate(fields)}
+    members = [(f"field_{index}", kind | None, None) for index, (_, kind) in enumerate(fields)]
+    decode = msgspec.json.Decoder(msgspec.defstruct("Record", members, rename=names)).decode
+    keys = tuple(names.values())
+    return lambda texts: [
+        dict(zip(keys, msgspec.structs.astuple(decode(text)), strict=True)) for text in texts
+    ]
+
+
+def _too_deep(data: bytes) -> bool:
+    """The decoder's own limit is the size of the stack, which differs between machines."""
+    openings = data.translate(None, _ALL_BUT_OPENINGS).replace(b"{", b"[")
+    if b"[" * (MAX_NESTING + 1) not in openings:
+        return False
+    for line in data.split(b"\n"):
+        brackets = _STRING.sub(b"", line).translate(None, _ALL_BUT_BRACKETS)
+        depths = accumulate(1 if bracket in b"[{" else -1 for bracket in brackets)
+        if any(depth > MAX_NESTING for depth in depths):
+            return True
+    return False
