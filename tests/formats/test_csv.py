@@ -30,6 +30,7 @@ SAVED = {
     "comments": "# a, b, c, d\n# e\n" + CLEAN,
     "padded rows": CLEAN.replace("\n", ",,\n"),
     "padded names": CLEAN.replace("city", " city "),
+    "spaces after commas": CLEAN.replace("Zürich", '"Zürich"').replace(",", ", "),
     "all quoted": '"name";"city";"sum"\n"Ann";"Zürich";"1"\n"Bob";"";"2"\n',
 }
 
@@ -54,6 +55,7 @@ def test_encodings(encoding):
         ("k,v\n1,a;b\n2,c;d\n", [("1", "a;b"), ("2", "c;d")]),
         ("k,v\nx^, 007 \n\ufeff,NA\n#,\n", [("x^", " 007 "), ("\ufeff", "NA"), ("#", "")]),
         ('k\na;b\n\n""\nc\n', [("a;b",), ("",), ("c",)]),
+        ('k, v\na,  "b, \n"\nd, e\n', [("a", "b, \n"), ("d", "e")]),
         ("k,v", []),
     ],
 )
@@ -112,6 +114,7 @@ def test_a_header_that_is_too_short_is_not_taken_for_a_title(data):
         (b"1,2\na,b\n", "only numbers", {"skip_lines": 0}, {"1": "a", "2": "b"}),
         (b"tags\na;b\nc;d\n", "a title or", {"skip_lines": 0}, {"tags": "a;b"}),
         (b"tags\na;b\nc;d\n", "a title or", {"skip_lines": 1}, {"a": "c", "b": "d"}),
+        (b"My list\n\nk\na\n", "a title or", {"skip_lines": 1}, {"k": "a"}),
         (b'k,v\n"a,b\nc,d\n', "not closed", {"quote": None}, {"k": '"a', "v": "b"}),
         (b'"k"x,v\na,b\n', "do not pair up", {"quote": None}, {'"k"x': "a", "v": "b"}),
         (b"\xe9\na\n", "0xe9 at byte 0", {"encoding": "cp1252"}, {"é": "a"}),
@@ -126,7 +129,8 @@ def test_an_ambiguous_file_is_refused_with_the_option_that_settles_it(data, mess
     assert read_every_way(Csv(**options), data)[0] == row
 
 
-def test_a_tsv_file_has_tabs():
+def test_a_tsv_file_prefers_tabs():
+    assert read(Csv(), CLEAN.encode(), name="in.tsv") == ROWS
     assert read(Csv(), b"k\tv,w\n1\t2,3\n", name="in.tsv") == [{"k": "1", "v,w": "2,3"}]
 
 
@@ -166,14 +170,15 @@ def test_what_the_csv_module_writes_is_read_back(rows):
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
-@given(st.text('a,"\n\r', max_size=20))
-def test_rows_end_where_the_csv_module_ends_them(text):
+@given(st.text('a,"\n\r ', max_size=20), st.booleans())
+def test_rows_end_where_the_csv_module_ends_them(text, spaced):
     text += '\na"\nz,z'  # Closes an open quote, and is plain text otherwise.
-    found = read_every_way(Csv(header=False, columns=["k", "v"]), text.encode())
+    header = "k, v\n" if spaced else "k,v\n"
+    found = read_every_way(Csv(skip_lines=0), (header + text).encode())
     lines = io.StringIO(text, newline="").readlines()
-    reader, expected, first = csv.reader(lines), [], 0
+    reader, expected, first = csv.reader(lines, skipinitialspace=spaced), [], 0
     for row in reader:
-        if lines[first].strip(",\r\n"):
+        if lines[first].strip(", \r\n"):
             expected.append(row)
         first = reader.line_num
     for record, row in zip(found, expected, strict=True):

@@ -15,7 +15,14 @@ from chrysaor.errors import InputError, UsageError
 from chrysaor.formats import lines, raw
 from chrysaor.formats.base import BadRecord, Batch, Format, Piece
 from chrysaor.formats.compressed import compression_of
-from chrysaor.formats.csv_layout import DELIMITERS, Row, find_table, is_number, used_width
+from chrysaor.formats.csv_layout import (
+    DELIMITERS,
+    Row,
+    find_table,
+    is_number,
+    is_spaced,
+    used_width,
+)
 from chrysaor.formats.csv_rows import Layout
 from chrysaor.formats.lines import Block, Encoded
 
@@ -103,32 +110,39 @@ class Csv(Encoded, Format):
         sample = self._sample(name, file)
         above = min(sample, default=(self.skip_lines or 0) + 1) - 1
         texts = {number: line.data.decode(line.codec, "replace") for number, line in sample.items()}
-        delimiters = "\t" if ".tsv." in f"{name.lower()}.".rpartition("/")[2] else DELIMITERS
+        named_tsv = ".tsv." in f"{name.lower()}.".rpartition("/")[2]
+        delimiters = "\t" if named_tsv and "\t" in "".join(texts.values()) else DELIMITERS
         if declared := _DECLARED_DELIMITER.fullmatch(texts.get(above + 1, "")):
             above += 1
             delimiters = declared[2]
             del texts[above]
         titles = self.header and self.skip_lines is None
         table = find_table(name, texts, self.delimiter or delimiters, self.quote, titles=titles)
-        if self.header and table.first_row:
-            row, above = table.first_row, table.first_row.last_line
-            for number in range(row.first_line, row.last_line + 1):
-                if not self.columns and (fault := sample[number].decoding_fault()):
-                    raise InputError(f"{name}, line {number}: {fault}")
-            columns = self._columns(f"{name}, line {row.first_line}", row)
-            return Layout(table.delimiter, self.quote, columns, len(row.fields), above)
+        row = table.first_row
+        if row is None and len(sample) == _SAMPLE_LINES:
+            raise InputError(
+                f"{name}: only empty rows follow line {above}; set Csv(skip_lines=...)"
+            )
         columns = tuple(self.columns or ("",))
-        return Layout(table.delimiter, self.quote, columns, len(columns), above)
+        if row is None or not self.header:
+            return Layout(table.delimiter, self.quote, False, columns, len(columns), above)
+        for number in range(row.first_line, row.last_line + 1):
+            if not self.columns and (fault := sample[number].decoding_fault()):
+                raise InputError(f"{name}, line {number}: {fault}")
+        spaced = is_spaced(texts[row.first_line], table.delimiter, self.quote)
+        columns = self._columns(f"{name}, line {row.first_line}", row)
+        return Layout(table.delimiter, self.quote, spaced, columns, len(row.fields), row.last_line)
 
     def _sample(self, name: str, file: BinaryIO) -> dict[int, Block]:
         """The first lines by their numbers, from the first one that might matter."""
         sample: dict[int, Block] = {}
+        blanks = f"{self.delimiter or DELIMITERS} \t\r\n".encode()
         number = size = 0
         for block in lines.blocks(name, file, self.encoding, 16 * 2**10):
             for index in range(len(block.starts) - 1):
                 number += 1
                 line = block.part(index, index + 1)
-                if sample or (number > (self.skip_lines or 0) and line.data.strip(b",;| \t\r\n")):
+                if sample or (number > (self.skip_lines or 0) and line.data.strip(blanks)):
                     sample[number] = line
                     size += len(line.data)
                 if len(sample) == _SAMPLE_LINES or size > _SAMPLE_SIZE:

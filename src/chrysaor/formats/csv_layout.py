@@ -45,10 +45,23 @@ def is_number(field: str) -> bool:
     return bool(_NUMBER.fullmatch(field))
 
 
-def parser(lines: Iterable[str], delimiter: str, quote: str | None) -> Reader:
-    if quote is None:
-        return csv.reader(lines, delimiter=delimiter, quoting=csv.QUOTE_NONE)
-    return csv.reader(lines, delimiter=delimiter, quotechar=quote, strict=True)
+def parser(lines: Iterable[str], delimiter: str, quote: str | None, *, spaced: bool) -> Reader:
+    return csv.reader(
+        lines,
+        delimiter=delimiter,
+        quotechar=quote,
+        quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
+        skipinitialspace=spaced,
+        strict=True,
+    )
+
+
+def is_spaced(line: str, delimiter: str, quote: str | None) -> bool:
+    """Whether a space follows every delimiter, as in a header typed `name, city`."""
+    if quote:
+        line = "x".join(line.split(quote)[::2])
+    _, *fields = line.rstrip(f"{delimiter} \r\n").split(delimiter)
+    return bool(fields) and delimiter != " " and all(field[:1] == " " for field in fields)
 
 
 def find_table(
@@ -73,13 +86,6 @@ def find_table(
     if ranked:
         best, _, table = ranked[0]
         choices = [delimiter for rank, delimiter, _ in ranked if rank == best or rank[1] < best[1]]
-        top = parsed[table.delimiter][0]
-        if best[0] == top.last_line + 1 and top.fields[0].isidentifier() and len(top.fields) == 1:
-            raise InputError(
-                f"{name}, line {top.first_line}: this could be a title or the name of the only "
-                f"column; use Csv(skip_lines={top.last_line}) for a title, "
-                f"or else Csv(skip_lines={top.first_line - 1})"
-            )
     else:
         # One column, or so ragged that only the first row can tell.
         choices = [delimiter for delimiter, rows in parsed.items() if len(rows[0].fields) > 1]
@@ -91,11 +97,36 @@ def find_table(
             f"{name}, line {min(lines)}: the delimiter could be {' or '.join(shown)}; "
             f"say which, as in Csv(delimiter={shown[-1]})"
         )
+    if titles:
+        _refuse_doubtful_title(name, table, parsed.get(table.delimiter) or parsed[present[0]])
     return table
 
 
+def _refuse_doubtful_title(name: str, table: Table, rows: list[Row]) -> None:
+    """Nothing but its looks tells a title from the header of a file with one column."""
+    top = rows[0]
+    if len(rows) < 3 or len(top.fields) != 1:
+        return
+    one_word = top.fields[0].isidentifier()
+    if table.first_row == rows[1]:
+        doubtful = one_word and not _has_gap(top, rows[1])
+    else:
+        set_apart = _has_gap(top, rows[1]) and not _has_gap(rows[1], rows[2])
+        doubtful = table.first_row == top and set_apart and not one_word
+    if doubtful:
+        raise InputError(
+            f"{name}, line {top.first_line}: this could be a title or the name of the only "
+            f"column; use Csv(skip_lines={top.last_line}) for a title, "
+            f"or else Csv(skip_lines={top.first_line - 1})"
+        )
+
+
+def _has_gap(above: Row, below: Row) -> bool:
+    return below.first_line > above.last_line + 1
+
+
 def _rows(lines: dict[int, str], delimiter: str, quote: str | None) -> Iterator[Row]:
-    reader = parser(lines.values(), delimiter, quote)
+    reader = parser(lines.values(), delimiter, quote, spaced=delimiter != " ")
     start = min(lines, default=1)
     while (first := start + reader.line_num) in lines:
         try:
@@ -137,7 +168,7 @@ def _count_titles(rows: list[Row], width: int) -> int:
         count += 1
     if not count:
         return 0
-    gaps = [n for n in range(1, count + 1) if rows[n].first_line > rows[n - 1].last_line + 1]
+    gaps = [n for n in range(1, count + 1) if _has_gap(rows[n - 1], rows[n])]
     set_apart = max(gaps, default=0)
     captions = count - set_apart
     if not all(map(is_caption, rows[set_apart:count])) or captions >= len(rows) - count:

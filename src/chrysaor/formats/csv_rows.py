@@ -18,12 +18,15 @@ from chrysaor.formats.lines import Block
 if TYPE_CHECKING:
     import polars as pl
 
+_MAX_REGULAR_WIDTH = 500  # Keeps the expression for a row within the limit of Polars' regexes.
+
 
 class Layout(Struct, frozen=True):
     """What the top of a file says about all its pieces."""
 
     delimiter: str
     quote: str | None
+    spaced: bool  # Whether spaces after a delimiter belong to it.
     columns: tuple[str, ...]
     width: int  # More than there are columns, if every row ends in empty fields.
     header_end: int  # The last line that holds no record.
@@ -80,7 +83,7 @@ class Layout(Struct, frozen=True):
         """Polars is quick but pads short rows, so it only gets blocks that follow RFC 4180."""
         import polars as pl
 
-        if block.decoding_fault() or self.width > 500:
+        if self.spaced or self.width > _MAX_REGULAR_WIDTH or block.decoding_fault():
             return None
         text = block.data.decode(block.codec)
         text += "" if text.endswith("\n") else "\n"
@@ -115,7 +118,7 @@ class Layout(Struct, frozen=True):
 
     def _parse(self, lines: Iterable[bytes], codec: str) -> Iterator[list[str]]:
         decode = bytes.decode if codec == "utf-8" else partial(str, encoding=codec)
-        return parser(map(decode, lines), self.delimiter, self.quote)
+        return parser(map(decode, lines), self.delimiter, self.quote, spaced=self.spaced)
 
     def _all_are_records(self, rows: list[list[str]]) -> bool:
         if set(map(len, rows)) != {self.width}:
@@ -194,7 +197,8 @@ class Layout(Struct, frozen=True):
         """
         if not self.quote or not (end := lines.rfind(quote := self.quote.encode()) + 1):
             return inside
-        if settled := _last_closing_run(self.delimiter, self.quote).match(lines, 0, end):
+        last_closing_run = _last_closing_run(self.delimiter, self.quote, self.spaced)
+        if settled := last_closing_run.match(lines, 0, end):
             return lines.count(quote, settled.end(), end) % 2 == 1
         return (inside + lines.count(quote, 0, end)) % 2 == 1
 
@@ -207,10 +211,11 @@ class Layout(Struct, frozen=True):
 
 
 @cache
-def _last_closing_run(delimiter: str, quote: str) -> re.Pattern[bytes]:
+def _last_closing_run(delimiter: str, quote: str, spaced: bool) -> re.Pattern[bytes]:
     delimiter, quote = re.escape(delimiter), re.escape(quote)
     odd_run = f"(?:{quote}{quote})*+{quote}"
-    return re.compile(rf".*[^{delimiter}{quote}\r\n]{odd_run}".encode(), re.DOTALL)
+    text = rf"[^{delimiter}\r\n ] *+" if spaced else rf"[^{delimiter}\r\n]"
+    return re.compile(f".*{text}(?<!{quote}){odd_run}".encode(), re.DOTALL)
 
 
 def _locate(block: Block, starts: list[int], row: int) -> str:
