@@ -1,0 +1,3 @@
+from chrysaor.ui.cli import main
+
+main()

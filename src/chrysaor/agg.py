@@ -1,0 +1,64 @@
+"""Ready-made reducers. Each brings its own combiner and works on whole columns where it can.
+
+    Job(mapper=words, reducer=agg.sum)
+
+Integers and Decimals add up exactly. Floats add up as Python's `sum` adds them, split by split.
+"""
+
+import builtins
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, localcontext
+from typing import Any, Literal
+
+__all__ = ["count", "first", "identity", "last", "max", "mean", "min", "sum"]
+
+_EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
+
+
+@dataclass(frozen=True, repr=False)
+class Aggregator:
+    """Folds a key's values into one. Folding parts, and then their results, gives the same."""
+
+    name: Literal["sum", "count", "mean", "min", "max", "first", "last"]
+    fold: Callable[[Iterable[Any]], Any]
+    # For those that fold something other than the values themselves.
+    prepare: Callable[[Any], Any] | None = None
+    finish: Callable[[Any], Any] | None = None
+
+    def __call__(self, key: Any, values: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
+        with exactly():
+            state = self.fold(map(self.prepare, values) if self.prepare else values)
+        yield key, self.finish(state) if self.finish else state
+
+    def __reduce__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"agg.{self.name}"
+
+
+def exactly() -> Any:
+    """Keep Decimal sums from being rounded to 28 digits."""
+    return localcontext(_EXACT)
+
+
+def _add_states(states: Iterable[tuple[Any, int]]) -> tuple[Any, int]:
+    totals, counts = zip(*states, strict=True)
+    return builtins.sum(totals), builtins.sum(counts)
+
+
+sum = Aggregator("sum", builtins.sum)
+count = Aggregator("count", builtins.sum, prepare=lambda _: 1)
+mean = Aggregator("mean", _add_states, lambda value: (value, 1), lambda state: state[0] / state[1])
+min = Aggregator("min", builtins.min)
+max = Aggregator("max", builtins.max)
+first = Aggregator("first", lambda values: next(iter(values)))
+last = Aggregator("last", lambda values: deque(values, maxlen=1)[0])
+
+
+def identity(key: Any, values: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
+    """Pass every pair on, so that the step only sorts."""
+    for value in values:
+        yield key, value

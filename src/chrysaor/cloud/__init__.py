@@ -1,0 +1,1 @@
+"""What runs in a cloud: the agent, its engine and its store."""

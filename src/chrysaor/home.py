@@ -1,0 +1,44 @@
+"""Where Chrysaor keeps its own files on this machine."""
+
+import os
+from pathlib import Path
+
+
+def private_folder(folder: Path) -> Path:
+    """Make the folder, and any missing parent, so that only its owner can enter it."""
+    if not folder.is_dir():
+        private_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def home(*names: str) -> Path:
+    """A folder under `$CHRYSAOR_HOME`, which is `~/.local/state/chrysaor` by default."""
+    state = os.environ.get("XDG_STATE_HOME") or "~/.local/state"
+    root = Path(os.environ.get("CHRYSAOR_HOME") or f"{state}/chrysaor")
+    return private_folder(root.expanduser().absolute().joinpath(*names))
+
+
+def sync(path: Path) -> None:
+    """Make a file's content, or a folder's list of names, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_atomically(path: Path, data: bytes, *, replace: bool = True) -> None:
+    """Write a private file that appears whole or not at all."""
+    draft = path.with_name(f".{path.name}.{os.urandom(8).hex()}")
+    try:
+        draft.touch(mode=0o600)
+        draft.write_bytes(data)
+        sync(draft)
+        if replace:
+            draft.replace(path)
+        else:
+            path.hardlink_to(draft)
+        sync(path.parent)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""What users write: jobs, their steps, and the bundled applications."""

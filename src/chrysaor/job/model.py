@@ -1,0 +1,144 @@
+"""A job: one or more steps of map, shuffle and reduce."""
+
+import copy
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from chrysaor.agg import Aggregator
+from chrysaor.errors import UsageError
+from chrysaor.formats import Format, resolve
+from chrysaor.task.spec import MAX_PARTITIONS
+
+if TYPE_CHECKING:
+    from chrysaor.proxy.result import Inputs, Result
+
+type Function = Callable[..., Any]
+type Partitioning = Literal["hash", "range"] | Callable[[Any, int], int]
+
+
+@dataclass(frozen=True)
+class batch:
+    """Marks a mapper or reducer that takes a Polars frame and returns one with `key` and `value`.
+
+    A mapper gets the columns of the input; for text that is `line`. A reducer gets `key` and
+    `value`, sorted, with all the values of a key in the same frame. If it is given a class, that
+    is instantiated once for each task, as for any mapper or reducer.
+    """
+
+    function: Function
+
+    def __call__(self, frame: Any) -> Any:
+        return self.function(frame)
+
+
+@dataclass(frozen=True)
+class Step:
+    mappers: Mapping[str, Function | None]  # By the name of their input; "" if there is one.
+    combiner: Function | None
+    reducer: Function | None
+    partitioner: Partitioning
+    sort_values: bool | Function
+    reducers: int | None
+
+    def __post_init__(self) -> None:
+        for function in (*self.mappers.values(), self.combiner, self.reducer):
+            if function is not None and not callable(function):
+                raise UsageError(f"a mapper, combiner or reducer is a function, not {function!r}")
+        if self.partitioner not in ("hash", "range") and not callable(self.partitioner):
+            raise UsageError('partitioner is "hash", "range" or a function of (key, partitions)')
+        if self.reducers is not None and not 1 <= self.reducers <= MAX_PARTITIONS:
+            raise UsageError(f"reducers must be from 1 to {MAX_PARTITIONS}")
+        if self.reducer is None and (
+            self.combiner or self.sort_values or self.reducers or self.partitioner != "hash"
+        ):
+            raise UsageError("a step without a reducer has no shuffle; add reducer=agg.identity")
+        if isinstance(self.combiner, batch):
+            raise UsageError("a combiner cannot be a batch function; group in the batch mapper")
+        if isinstance(self.reducer, Aggregator):
+            if self.combiner not in (None, self.reducer):
+                raise UsageError(f"{self.reducer} brings its own combiner; leave combiner= out")
+        elif isinstance(self.combiner, Aggregator) and self.combiner.finish:
+            raise UsageError(f"{self.combiner} cannot combine: a mean of means is not the mean")
+
+
+class Job:
+    """A MapReduce job.
+
+    `mapper(record)`, `combiner(key, values)` and `reducer(key, values)` yield `(key, value)`
+    pairs. A class in place of a function is instantiated once for each task, and then called.
+
+    Args:
+        mapper: A function, or a dict with one for each named input.
+        reducer: Without one, the job is map-only and its output is in the order of the input.
+        format: "text", "csv", "jsonl", "parquet" or an object such as `Csv(delimiter=";")`;
+            or a dict with one for each named input.
+        partitioner: "hash"; "range", for one total order across the parts; or a function from
+            `(key, partitions)` to a partition number.
+        sort_values: True to give the reducer sorted values, or a function from a value to what
+            it is sorted by.
+        reducers: How many reduce tasks there are. Chosen from the input's size if left out.
+        output: "text", "lines", "csv", "jsonl" or "parquet".
+        files: Side files and folders, relative to the job's own file. Tasks open them by name.
+    """
+
+    def __init__(
+        self,
+        mapper: Function | Mapping[str, Function],
+        *,
+        combiner: Function | None = None,
+        reducer: Function | None = None,
+        format: str | Format | Mapping[str, str | Format] = "text",
+        partitioner: Partitioning = "hash",
+        sort_values: bool | Function = False,
+        reducers: int | None = None,
+        output: str = "text",
+        files: Sequence[str | os.PathLike[str]] = (),
+    ) -> None:
+        mappers = dict(mapper) if isinstance(mapper, Mapping) else {"": mapper}
+        formats = format if isinstance(format, Mapping) else dict.fromkeys(mappers, format)
+        if not mappers or None in mappers.values():
+            raise UsageError("a job needs a mapper")
+        if formats.keys() != mappers.keys():
+            raise UsageError("mapper= and format= must name the same inputs")
+        self.formats = {name: resolve(formats[name]) for name in mappers}
+        self.steps: tuple[Step, ...] = (
+            Step(mappers, combiner, reducer, partitioner, sort_values, reducers),
+        )
+        self.output = output
+        self.files = tuple(map(os.fspath, [files] if isinstance(files, str) else files))
+
+    def then(
+        self,
+        mapper: Function | None = None,
+        *,
+        combiner: Function | None = None,
+        reducer: Function | None = None,
+        partitioner: Partitioning = "hash",
+        sort_values: bool | Function = False,
+        reducers: int | None = None,
+    ) -> Job:
+        """This job with one more step, whose `mapper(key, value)` gets the pairs so far."""
+        longer = copy.copy(self)
+        longer.steps += (Step({"": mapper}, combiner, reducer, partitioner, sort_values, reducers),)
+        return longer
+
+    def run(
+        self, inputs: Inputs, output: str | os.PathLike[str] | None = None, **options: Any
+    ) -> Result:
+        """Run the job in the clouds. It takes the command line's options by keyword.
+
+        Iterating the result gives the verified pairs, whether or not there is an `output`.
+        """
+        from chrysaor.proxy.api import run_job
+
+        return run_job(self, inputs, output, options)
+
+    def run_here(
+        self, inputs: Inputs, output: str | os.PathLike[str] | None = None, **options: Any
+    ) -> Result:
+        """Run each task once in this process, unverified, so that pdb and unit tests work."""
+        from chrysaor.proxy.api import run_job_here
+
+        return run_job_here(self, inputs, output, options)

@@ -1,0 +1,24 @@
+"""Numbers of bytes, as people write them."""
+
+import re
+
+from chrysaor.errors import UsageError
+
+KB, MB, GB = 10**3, 10**6, 10**9
+_PREFIXES = ("", "k", "M", "G", "T")
+
+
+def parse_size(size: int | str) -> int:
+    """Read `4096`, `4kB`, `32 MB` or `1.5GiB`."""
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i)?)?b?", str(size).strip().lower())
+    if match:
+        number, prefix, binary = match.groups("")
+        power = " kmgt".index(prefix or " ")
+        if count := round(float(number) * (1024 if binary else 1000) ** power):
+            return int(count)
+    raise UsageError(f"{size!r} is not a size: write a positive number of bytes, 4kB or 32MB")
+
+
+def format_size(count: float) -> str:
+    power = min((len(f"{count:.0f}") - 1) // 3, len(_PREFIXES) - 1)
+    return f"{count / 1000**power:.{1 if power else 0}f} {_PREFIXES[power]}B"

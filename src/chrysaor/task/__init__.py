@@ -1,0 +1,1 @@
+"""Runs one task: map, shuffle format, reduce and output."""

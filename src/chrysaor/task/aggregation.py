@@ -1,0 +1,58 @@
+"""Applies `chrysaor.agg` to frames: in Polars where that is exact, and in Python otherwise."""
+
+from typing import cast
+
+import polars as pl
+
+from chrysaor.agg import Aggregator, exactly
+from chrysaor.task.columns import fields_of, is_tuple, to_column, to_objects, tuple_column
+from chrysaor.task.groups import aggregate, gather
+from chrysaor.task.pairs import Pairs, pairs
+
+
+def prepare(aggregator: Aggregator, frame: Pairs) -> Pairs:
+    if aggregator.prepare is None:
+        return frame
+    ones = pl.repeat(1, len(frame), dtype=pl.Int64, eager=True)
+    states = ones if aggregator.name == "count" else tuple_column([frame["value"], ones])
+    return pairs(frame["key"], states)
+
+
+def fold(aggregator: Aggregator, frame: Pairs) -> Pairs:
+    if (expression := _exact_expression(aggregator, frame["value"])) is not None:
+        return aggregate(frame, expression)
+    keys, groups = gather(frame)
+    with exactly():
+        return pairs(keys, to_column(list(map(aggregator.fold, groups))))
+
+
+def finish(aggregator: Aggregator, frame: Pairs) -> Pairs:
+    if aggregator.finish is None:
+        return frame
+    return pairs(frame["key"], to_column(list(map(aggregator.finish, to_objects(frame["value"])))))
+
+
+def _exact_expression(aggregator: Aggregator, values: pl.Series) -> pl.Expr | None:
+    # Floats are left out: how Polars rounds their sums and orders NaN is not how Python does.
+    value = pl.col("value")
+    match aggregator.name:
+        case "first":
+            return value.first()
+        case "last":
+            return value.last()
+        case "min" if values.dtype in (pl.Int64, pl.String):
+            return value.min()
+        case "max" if values.dtype in (pl.Int64, pl.String):
+            return value.max()
+        case "sum" | "count" if _cannot_overflow(values):
+            return value.sum()
+        case "mean" if is_tuple(values.dtype) and all(map(_cannot_overflow, fields_of(values))):
+            return pl.struct(value.struct["0"].sum(), value.struct["1"].sum()).alias("value")
+    return None
+
+
+def _cannot_overflow(values: pl.Series) -> bool:
+    if values.dtype != pl.Int64:
+        return False
+    largest = max(-cast(int, values.min()), cast(int, values.max()))
+    return largest * len(values) < 2**63

@@ -1,0 +1,163 @@
+"""Python objects as Polars columns, and back, without changing a type or a bit.
+
+A column of one plain type is stored as that type, and tuples as structs of such columns. Any
+other column holds each item packed. Only a column of nothing but None contains nulls.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal
+from operator import itemgetter
+from types import NoneType
+from typing import Any
+
+import polars as pl
+
+from chrysaor.task.values import MAX_NESTING, pack, unpack
+
+PACKED = pl.Struct({"packed": pl.Binary})
+DECIMAL = pl.Struct({"decimal": pl.String})  # Text keeps the scale of each: 2.50 is not 2.5.
+
+_DTYPES: dict[type, pl.DataType] = {
+    str: pl.String(),
+    bytes: pl.Binary(),
+    int: pl.Int64(),
+    float: pl.Float64(),
+    bool: pl.Boolean(),
+    date: pl.Date(),
+    NoneType: pl.Null(),
+}
+SCALARS = frozenset({*_DTYPES, Decimal})
+_MAX_TUPLE_FIELDS = 32
+
+
+class Packed(bytes):
+    """An item that was packed early, because it could still change."""
+
+    __slots__ = ()
+
+
+def to_column(items: Sequence[Any], kind: type | None = None, depth: int = 0) -> pl.Series:
+    """`kind` is the exact type of every item, if the caller knows it."""
+    kinds = {kind} if kind else set(map(type, items))
+    kind = next(iter(kinds)) if len(kinds) == 1 else None
+    if kind in _DTYPES:
+        # These two mean an integer past 64 bits and a lone surrogate, which only packing can hold.
+        with suppress(TypeError, OverflowError, UnicodeEncodeError):
+            column = pl.Series(items, dtype=_DTYPES[kind])
+            return _one_nan(column) if kind is float else column
+    elif kind is Decimal:
+        return _wrap("decimal", pl.Series(list(map(str, items)), dtype=pl.String))
+    elif kind is tuple and depth < MAX_NESTING:
+        width = len(items[0])
+        if 0 < width <= _MAX_TUPLE_FIELDS and set(map(len, items)) == {width}:
+            fields = (list(map(itemgetter(n), items)) for n in range(width))
+            return tuple_column([to_column(field, depth=depth + 1) for field in fields])
+    return _pack_all(items)
+
+
+def _pack_all(items: Sequence[Any]) -> pl.Series:
+    packed = [bytes(item) if type(item) is Packed else pack(item) for item in items]
+    return _wrap("packed", pl.Series(packed, dtype=pl.Binary))
+
+
+def _wrap(tag: str, column: pl.Series) -> pl.Series:
+    return column.to_frame(tag).to_struct()
+
+
+def _one_nan(column: pl.Series) -> pl.Series:
+    # Intel and Arm processors give the NaN of inf - inf different signs.
+    return column.fill_nan(float("nan"))
+
+
+def tuple_column(fields: Sequence[pl.Series]) -> pl.Series:
+    return pl.DataFrame({str(n): field for n, field in enumerate(fields)}).to_struct()
+
+
+def is_tuple(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.Struct) and dtype.fields[0].name == "0"
+
+
+def fields_of(column: pl.Series) -> list[pl.Series]:
+    return column.struct.unnest().get_columns()
+
+
+def to_objects(column: pl.Series) -> list[Any]:
+    dtype = column.dtype
+    if not isinstance(dtype, pl.Struct):
+        return column.to_list()
+    fields = map(to_objects, fields_of(column))
+    if is_tuple(dtype):
+        return list(zip(*fields, strict=True))
+    return list(map(Decimal if dtype == DECIMAL else unpack, next(fields)))
+
+
+def common_dtype(first: pl.DataType, second: pl.DataType) -> pl.DataType:
+    """The narrowest type of column that holds the items of both."""
+    if first == second:
+        return first
+    if is_tuple(first) and is_tuple(second):
+        ours, theirs = _field_dtypes(first), _field_dtypes(second)
+        if len(ours) == len(theirs):
+            common = map(common_dtype, ours, theirs)
+            return pl.Struct({str(n): dtype for n, dtype in enumerate(common)})
+    return PACKED
+
+
+def _field_dtypes(dtype: Any) -> list[pl.DataType]:
+    return [field.dtype for field in dtype.fields]
+
+
+def widen(column: pl.Series, dtype: pl.DataType) -> pl.Series:
+    if column.dtype == dtype:
+        return column
+    if is_tuple(dtype):
+        return tuple_column(list(map(widen, fields_of(column), _field_dtypes(dtype))))
+    return _pack_all(to_objects(column))
+
+
+def from_polars(column: pl.Series) -> pl.Series:
+    """Adopt a column that a batch function made. A struct stands for a tuple."""
+    dtype = column.dtype
+    if dtype == pl.Null:
+        return column
+    if not column.has_nulls():
+        if isinstance(dtype, pl.Struct):
+            return tuple_column([from_polars(field) for field in fields_of(column)])
+        if dtype.is_float():
+            return _one_nan(column.cast(pl.Float64))
+        if dtype in _DTYPES.values():
+            return column
+        if dtype in (pl.Categorical, pl.Enum):
+            return column.cast(pl.String)
+        if dtype.is_integer() and not (narrow := column.cast(pl.Int64, strict=False)).has_nulls():
+            return narrow
+    elif isinstance(dtype, pl.Struct):
+        rows = zip(column.struct.unnest().rows(), column.is_null(), strict=True)
+        return to_column([None if missing else row for row, missing in rows])
+    return to_column(column.to_list())
+
+
+def to_polars(column: pl.Series) -> pl.Series:
+    """A column for a batch function to work on. A tuple is a struct of fields "0", "1", ..."""
+    if is_tuple(column.dtype):
+        return tuple_column([to_polars(field) for field in fields_of(column)])
+    if isinstance(column.dtype, pl.Struct):
+        items = to_objects(column)
+        # Polars would silently turn a mixture into one type, such as True into 1.
+        mixed = len(set(map(type, items)) - {NoneType}) > 1
+        return pl.Series(items, dtype=pl.Object if mixed else None)
+    return column
+
+
+def weights(column: pl.Series) -> pl.Series | int:
+    """Roughly the bytes of each item. Unlike memory in use, this depends on the items alone."""
+    dtype = column.dtype
+    if isinstance(dtype, pl.Struct):
+        return sum(map(weights, fields_of(column)))
+    if dtype == pl.String:
+        return column.str.len_bytes() + 16
+    if dtype == pl.Binary:
+        return column.bin.size() + 16
+    return 8

@@ -1,0 +1,98 @@
+"""Brings together the values of each key."""
+
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, chain, pairwise
+from typing import Any
+
+import polars as pl
+
+from chrysaor.task.columns import to_objects
+from chrysaor.task.ordering import sort_keys, sorts_itself
+from chrysaor.task.pairs import Pairs, concat
+from chrysaor.task.sorter import comparable
+
+
+def aggregate(frame: Pairs, value: pl.Expr) -> Pairs:
+    """One row for each key, in order of first appearance and under its first spelling."""
+    if sorts_itself(frame["key"].dtype):
+        query = frame.lazy().group_by("key", maintain_order=True).agg(value)
+    else:
+        ranked = frame.lazy().with_columns(rank=sort_keys(frame["key"]))
+        query = ranked.group_by("rank", maintain_order=True).agg(pl.col("key").first(), value)
+    return query.select("key", "value").collect()
+
+
+def gather(frame: Pairs) -> tuple[pl.Series, Iterator[list[Any]]]:
+    """The distinct keys of a frame in any order, and the values of each."""
+    grouped = aggregate(frame, pl.col("value"))
+    lists = grouped["value"]
+    return grouped["key"], _cut(to_objects(lists.explode()), lists.list.len())
+
+
+def _cut(values: list[Any], lengths: pl.Series) -> Iterator[list[Any]]:
+    ends = accumulate(lengths.to_list(), initial=0)
+    return (values[start:end] for start, end in pairwise(ends))
+
+
+def group_lengths(frame: Pairs) -> pl.Series:
+    """How many values each key of a sorted frame has."""
+    return comparable(frame["key"]).rle().struct.field("len")
+
+
+def _edge(frame: Pairs, row: int) -> bytes:
+    edge: bytes = sort_keys(frame["key"].slice(row, 1)).item()
+    return edge
+
+
+def stream_groups(frames: Iterable[Pairs]) -> Iterator[tuple[Any, Iterator[Any]]]:
+    """Each key of a sorted stream with its values, which are read only as they are asked for."""
+    stream = _Stream(iter(frames))
+    while stream.frame is not None:
+        *whole, last = stream.groups()
+        for key, values in whole:
+            yield key, iter(values)
+        rest = stream.continuation()
+        yield last[0], chain(last[1], chain.from_iterable(rest))
+        for _ in rest:  # Pass over the values that the reducer did not want.
+            pass
+
+
+class _Stream:
+    def __init__(self, frames: Iterator[Pairs]) -> None:
+        self._frames = frames
+        self.frame = next(frames, None)
+
+    def groups(self) -> Iterator[tuple[Any, list[Any]]]:
+        assert self.frame is not None
+        lengths = group_lengths(self.frame)
+        keys = to_objects(self.frame["key"].gather(lengths.cum_sum() - lengths))
+        return zip(keys, _cut(to_objects(self.frame["value"]), lengths), strict=True)
+
+    def continuation(self) -> Iterator[list[Any]]:
+        """The values that the current frame's last key has in later frames."""
+        assert self.frame is not None
+        key = _edge(self.frame, -1)
+        for frame in self._frames:
+            count = group_lengths(frame)[0] if _edge(frame, 0) == key else 0
+            if count:
+                yield to_objects(frame["value"].head(count))
+            if count < len(frame):
+                self.frame = frame.slice(count)
+                return
+        self.frame = None
+
+
+def whole_groups(frames: Iterable[Pairs]) -> Iterator[Pairs]:
+    """Cut a sorted stream anew, so that all the values of a key are in one frame."""
+    held: list[Pairs] = []
+    for frame in frames:
+        complete = len(frame) - group_lengths(frame)[-1]
+        if complete:
+            yield concat([*held, frame.head(complete)])
+            held = []
+        elif held and _edge(held[-1], -1) != _edge(frame, 0):
+            yield concat(held)
+            held = []
+        held.append(frame.slice(complete))
+    if held:
+        yield concat(held)
