@@ -34,7 +34,7 @@ class Ballot:
         self.task = task
         self.votes: dict[Vote, list[Seat]] = {}
         self.runs: dict[Seat, Run] = {}  # Under way.
-        self.seconds: float | None = None  # The longest that a punctual vote took.
+        self.seconds: float | None = None  # How long the first vote took.
         self._rules = rules
         self._repeats = 0
         self._rounds: dict[Seat, int] = {}  # Has every seat that was ever opened.
@@ -46,8 +46,8 @@ class Ballot:
 
     def count(self, run: Run, vote: Vote, now: float) -> bool:
         """Count a vote, and say whether it now has a quorum."""
-        if not run.is_late:
-            self.seconds = max(self.seconds or 0, now - run.since)
+        if self.seconds is None:
+            self.seconds = now - run.since
         seats = self.votes.setdefault(vote, [])
         if run.seat not in seats:
             seats.append(run.seat)
@@ -65,6 +65,9 @@ class Ballot:
     def is_within_reach(self, clouds: Sequence[str]) -> bool:
         return self._could_win(self._seats_in(clouds))
 
+    def looks_erratic(self) -> bool:
+        return len(self.votes) > max(self._rules.f, self._rules.t) + 1
+
     # The ladder
 
     def repeat(self, roster: Roster) -> list[Seat]:
@@ -81,19 +84,14 @@ class Ballot:
         return seats
 
     def widen(self, roster: Roster) -> list[Seat]:
-        """The second rung and, if that cannot be enough, the third."""
+        """The second rung. Empty if all the seats that are left could not be enough."""
         slow = {seat.cloud for seat, run in self.runs.items() if run.is_late}
         unopened = self._unopened(roster.live)
         unopened.sort(key=lambda seat: (seat.cloud in slow, seat.cloud in roster.suspects))
-        seats = self._fewest(unopened, self._punctual())
-        return unopened + self._another_round(roster) if seats is None else seats
+        return self._fewest(unopened, self._punctual()) or []
 
-    def successors(self, suspect: str, roster: Roster) -> list[Seat] | None:
-        """New seats in trusted clouds that make a suspect's runs needless. None if it is needed."""
-        others = [seat for seat in self._punctual() if seat.cloud != suspect]
-        return self._fewest(self._unopened(roster.trusted), others)
-
-    def _another_round(self, roster: Roster) -> list[Seat]:
+    def another_round(self, roster: Roster) -> list[Seat]:
+        """The third rung."""
         # Until someone contradicts a vote, nothing is gained by asking for it again.
         content = self._voters() if len(self.votes) == 1 else []
         seats = [
@@ -104,7 +102,12 @@ class Ballot:
         ]
         for seat in seats:
             self._rounds[seat] += 1
-        return seats
+        return seats + self._unopened(roster.live)
+
+    def successors(self, suspect: str, roster: Roster) -> list[Seat] | None:
+        """New seats in trusted clouds that make a suspect's runs needless. None if it is needed."""
+        others = [seat for seat in self._punctual() if seat.cloud != suspect]
+        return self._fewest(self._unopened(roster.trusted), others)
 
     # When the ladder ends
 

@@ -67,6 +67,7 @@ class Coordinator:
         self._phase_began = 0.0
         self._ballots: dict[TaskId, Ballot] = {}  # Of the tasks that are not yet accepted.
         self._repeating: set[TaskId] = set()
+        self._erratic: dict[TaskId, Ballot] = {}  # In line for their last rounds.
         self._outvoted: set[Outvoted] = set()
         self._has_aborted = False
 
@@ -204,16 +205,24 @@ class Coordinator:
 
     def _next_seats(self, ballot: Ballot) -> list[Seat]:
         """Climb the recovery ladder, and end the job at its top."""
-        if ballot.is_within_reach(self._roster.live):
-            self._repeating.discard(ballot.task)
-            has_room = len(self._repeating) < MOST_TASKS_REPEATING
-            if has_room and (seats := ballot.repeat(self._roster)):
-                self._repeating.add(ballot.task)
-                return seats
-            seats = ballot.widen(self._roster)
-            if seats or ballot.runs:
-                return seats
-        raise _Aborted(ballot.verdict(self._roster))
+        task, roster = ballot.task, self._roster
+        if not ballot.is_within_reach(roster.live):
+            raise _Aborted(ballot.verdict(roster))
+        self._repeating.discard(task)
+        if len(self._repeating) < MOST_TASKS_REPEATING and (seats := ballot.repeat(roster)):
+            self._repeating.add(task)
+            return seats
+        if seats := ballot.widen(roster):
+            return seats
+        if ballot.looks_erratic():
+            # One task is enough to show that a job is not deterministic, so the others wait.
+            self._erratic[task] = ballot
+            if task != next(iter(self._erratic)):
+                return []
+        seats = ballot.another_round(roster)
+        if not seats and not ballot.runs:
+            raise _Aborted(ballot.verdict(roster))
+        return seats
 
     def _seat(self, ballot: Ballot, seats: Iterable[Seat]) -> None:
         for seat in seats:
@@ -274,6 +283,8 @@ class Coordinator:
             self._vacate(ballot, run)
         output = Output(winner.manifest, winner.size, ballot.seconds or 0)
         self._record(task, output, [seat.cloud for seat in seats])
+        if self._erratic.pop(task, None) and self._erratic:
+            self._advance(next(iter(self._erratic.values())))
 
     def _record(self, task: TaskId, output: Output, holders: Iterable[str]) -> None:
         self._lineage.outputs[task] = output
@@ -288,7 +299,6 @@ class Coordinator:
             self._outvoted.add(command)
             self._commands.append(command)
             self._roster.charge(cloud, task, MISHAP)
-            self._holdings.add_setback(cloud, task)
 
     # After every event
 

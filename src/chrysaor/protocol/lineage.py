@@ -11,7 +11,7 @@ class Output(NamedTuple):
 
     manifest: str
     size: int = 0
-    seconds: float = 0  # From start to vote, with the time spent in the engine's queue.
+    seconds: float = 0  # Until the first vote, with the time spent in the engine's queue.
 
 
 class Lineage:

@@ -50,6 +50,9 @@ class Roster:
                 self._new_suspects.append(cloud)
             self._rank()
 
+    def was_charged(self, cloud: str, task: TaskId) -> bool:
+        return (cloud, task) in self._charges
+
     def take_new_suspect(self) -> str | None:
         return self._new_suspects.pop(0) if self._new_suspects else None
 

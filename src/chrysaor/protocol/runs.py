@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from chrysaor.protocol.events import Attempt, Cancel, CloudTraits, Command, Seat, Start, TaskId
 
@@ -27,7 +28,7 @@ class _Desk:
     """What one cloud has been asked to do."""
 
     gathering_seconds: float
-    running: dict[int, Run] = field(default_factory=dict)
+    running: dict[int, Run] = field(default_factory=dict)  # Oldest first.
     cancelled: dict[int, Run] = field(default_factory=dict)  # Their votes may be on the way.
     last_start: float = 0
     last_progress: float = 0
@@ -92,8 +93,7 @@ class Dispatcher:
             run
             for desk in self._desks.values()
             if desk.last_progress <= moment
-            for run in desk.running.values()
-            if run.since <= moment
+            for run in takewhile(lambda run: run.since <= moment, desk.running.values())
         ]
 
     def flush(self, now: float, commands: list[Command]) -> None:

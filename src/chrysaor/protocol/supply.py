@@ -225,9 +225,8 @@ class Supply:
         return stranded
 
     def _wake(self, need: Node) -> None:
-        for waiter in self._waits.release(need):
-            if self._waits.is_waiting(waiter):
-                continue
+        free = [w for w in self._waits.release(need) if not self._waits.is_waiting(w)]
+        for waiter in free:
             if isinstance(waiter, Run):
                 self._dispatcher.enqueue(waiter)
             else:
@@ -289,7 +288,7 @@ class Supply:
         return None
 
     def _is_cheaper_to_remake(self, errand: _Errand, source: str, maker: str) -> bool:
-        """Only for a successor: a cloud that once got the output wrong is given a copy."""
+        """Only for a successor: a cloud that had trouble with the task is given a copy."""
         place, output, segment = errand.parcel
         phase = self._lineage.phases[output.phase]
         seconds = self._lineage.seconds_per_task.get(output.phase)
@@ -298,7 +297,7 @@ class Supply:
             and segment is None
             and seconds is not None
             and seconds < self.courier.seconds_for(self._size(errand.parcel), source, place)
-            and not self.holdings.setbacks(maker, output)
+            and not self._roster.was_charged(maker, output)
             and phase.shuffles is None
             and all(self.holdings.holds(maker, read) for read in phase.reads.get(output.number, ()))
         )
