@@ -1,0 +1,1 @@
+"""Drives the real coordinator through seeded schedules of faults, and checks what it does."""
