@@ -41,6 +41,8 @@ def test_values_are_exact_in_records_and_frames(values):
 
 
 def test_frames_have_every_key():
+    nested = [{"a": {"b": [1, 0.5]}}]
+    assert read_every_way(JsonLines(), lines_of(nested)) == nested
     [batch] = items(JsonLines(), b'{"a":1}\n{"b":{"c":"x"},"a":1.5}\n', method="frames")
     assert batch.rows.schema == {"a": pl.Float64, "b": pl.Struct({"c": pl.String})}
     assert batch.rows.rows() == [(1, None), (1.5, {"c": "x"})]

@@ -87,3 +87,16 @@ def test_damage_is_refused():
     for damaged in data[:-1], data[-30:], b"k,v\n", data.replace(b"needle", b"noodle", 1):
         with pytest.raises(InputError, match=r"^in: the file is cut short, damaged"):
             read(Parquet(), damaged)
+
+
+def test_a_damaged_footer_never_crashes():
+    data = parquet({"v": [["a"]] * 4}, row_group_size=2, store_schema=False)
+    refusals = 0
+    for offset in range(cut(Parquet(), data)[0].extents[1].start, len(data)):
+        damaged = bytearray(data)
+        damaged[offset] ^= 2
+        try:
+            read(Parquet(), bytes(damaged), 1)
+        except InputError:
+            refusals += 1
+    assert refusals > 50

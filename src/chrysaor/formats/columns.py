@@ -10,7 +10,7 @@ import polars as pl
 
 from chrysaor.formats.base import BadRecord, Batch
 
-MAX_STRUCT_FIELDS = 1000
+_MAX_EMPTY_CELLS = 10**7  # Keys that are really data, such as ids, would make a vast sparse table.
 
 _SCALARS: dict[type, pl.DataType] = {
     str: pl.String(),
@@ -45,7 +45,8 @@ def _series(values: list[Any], declared: type | None) -> pl.Series:
         dtype = _common_type(values if declared in (None, list, dict) else [*values, declared()])
     except _NoCommonType:
         dtype = pl.Object()
-    return pl.Series(values=values, dtype=dtype)
+    # The type is known to fit, but in strict mode Polars refuses [1, 0.5] inside a struct.
+    return pl.Series(values=values, dtype=dtype, strict=False)
 
 
 def _common_type(values: Iterable[Any]) -> pl.DataType:
@@ -76,5 +77,5 @@ def _common_type(values: Iterable[Any]) -> pl.DataType:
 def _keys(rows: list[dict[Any, Any]]) -> list[str]:
     """All keys in order of appearance, or none if they cannot serve as columns."""
     keys = list(dict.fromkeys(chain.from_iterable(rows)))
-    sparse = len(keys) > max(MAX_STRUCT_FIELDS, 2 * len(rows[0]))
+    sparse = len(keys) * len(rows) - sum(map(len, rows)) > _MAX_EMPTY_CELLS
     return keys if not sparse and set(map(type, keys)) == {str} else []

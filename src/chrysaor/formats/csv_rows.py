@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -58,7 +59,7 @@ class Layout(Struct, frozen=True):
     def read(self, block: Block) -> Iterator[Batch[list[list[str]]] | BadRecord]:
         """Rows as lists, which hold one field per column and perhaps empty ones after those."""
         try:
-            rows = list(self._parse(block.data.splitlines(keepends=True), block.codec))
+            rows = self._split(block)
         except UnicodeDecodeError, csv.Error:
             rows = []
         if self._all_are_records(rows):
@@ -115,6 +116,11 @@ class Layout(Struct, frozen=True):
             field = f"(?:{field}|(?:{quote}[^{quote}]*{quote})+)"
         more, padding = len(self.columns) - 1, self.width - len(self.columns)
         return rf"\A(?:{field}(?:{delimiter}{field}){{{more}}}{delimiter}{{{padding}}}\r?\n)*\z"
+
+    def _split(self, block: Block) -> list[list[str]]:
+        if self.spaced or (self.quote and self.quote.encode() in block.data):
+            return list(self._parse(block.data.splitlines(keepends=True), block.codec))
+        return list(map(str.split, block.lines(), repeat(self.delimiter)))  # Twice as fast.
 
     def _parse(self, lines: Iterable[bytes], codec: str) -> Iterator[list[str]]:
         decode = bytes.decode if codec == "utf-8" else partial(str, encoding=codec)

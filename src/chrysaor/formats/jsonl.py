@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
-from itertools import accumulate
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import msgspec
@@ -122,11 +121,18 @@ def _decoder(fields: tuple[tuple[str, type], ...]) -> Decode:
 def _too_deep(data: bytes) -> bool:
     """The decoder's own limit is the size of the stack, which differs between machines."""
     openings = data.translate(None, _ALL_BUT_OPENINGS).replace(b"{", b"[")
-    if b"[" * (MAX_NESTING + 1) not in openings:
-        return False
-    for line in data.split(b"\n"):
-        brackets = _STRING.sub(b"", line).translate(None, _ALL_BUT_BRACKETS)
-        depths = accumulate(1 if bracket in b"[{" else -1 for bracket in brackets)
-        if any(depth > MAX_NESTING for depth in depths):
-            return True
-    return False
+    suspicious = b"[" * (MAX_NESTING + 1)
+    return suspicious in openings and any(
+        suspicious in line_openings and _depth(line) > MAX_NESTING
+        for line, line_openings in zip(data.split(b"\n"), openings.split(b"\n"), strict=True)
+    )
+
+
+def _depth(line: bytes) -> int:
+    """How deeply a line is nested, counted no further than the limit."""
+    deepest = depth = 0
+    for bracket in _STRING.sub(b"", line).translate(None, _ALL_BUT_BRACKETS):
+        depth += 1 if bracket in b"[{" else -1
+        if depth > deepest and (deepest := depth) > MAX_NESTING:
+            break
+    return deepest

@@ -50,7 +50,16 @@ class Block:
         """The data with every line ending turned into a line feed."""
         if b"\r" not in self.data:
             return self.data
+        shortened = self.data.replace(b"\r", b"")
+        if len(self.data) - len(shortened) == self.data.count(b"\r\n"):
+            return shortened
         return self.data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+    def lines(self) -> list[str]:
+        lines = self.with_line_feeds().decode(self.codec).split("\n")
+        if not lines[-1]:
+            lines.pop()
+        return lines
 
     def as_utf8(self) -> bytes:
         """Like `with_line_feeds`, and in UTF-8 unless the file breaks its own encoding."""

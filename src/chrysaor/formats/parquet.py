@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Buffer, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -12,7 +12,7 @@ import msgspec
 
 from chrysaor.errors import InputError, UsageError
 from chrysaor.formats import lines, raw
-from chrysaor.formats.base import Batch, Format, Piece, numbered
+from chrysaor.formats.base import Batch, Extent, Format, Piece, numbered
 
 if TYPE_CHECKING:
     import polars as pl
@@ -41,6 +41,7 @@ class Parquet(Format):
         with _refusing_damage(name):
             parquet = _open(file)
             self._check_columns(name, parquet.schema_arrow.names)
+            _check_column_chunks(parquet.metadata, size)
             groups = [parquet.metadata.row_group(index) for index in range(parquet.num_row_groups)]
             spans = [_span(group) for group in groups]
         file.seek(size - 8)
@@ -80,7 +81,9 @@ class Parquet(Format):
             return
         first, end, rows_before = msgspec.json.decode(piece.notes, type=tuple[int, int, int])
         with _refusing_damage(piece.file):
-            file = _SparseFile(piece, extents)
+            footer = piece.extents[-1]
+            parts = list(zip(piece.extents, extents, strict=True))
+            file = _SparseFile(footer.start + footer.size, parts)
             parquet = _open(file)
             for index in range(first, end):
                 group = parquet.metadata.row_group(index)
@@ -137,9 +140,9 @@ class Parquet(Format):
 class _SparseFile(io.RawIOBase):
     """A piece's extents at their places in the file. PyArrow reads ahead, so the rest is zeros."""
 
-    def __init__(self, piece: Piece, extents: Sequence[BinaryIO]) -> None:
-        self._parts = list(zip(piece.extents, extents, strict=True))
-        self._size = piece.extents[-1].start + piece.extents[-1].size
+    def __init__(self, size: int, parts: list[tuple[Extent, BinaryIO]]) -> None:
+        self._size = size
+        self._parts = parts
         self._position = 0
 
     def readable(self) -> bool:
@@ -175,6 +178,27 @@ def _open(
         pre_buffer=False,
         page_checksum_verification=True,
     )
+
+
+class _FooterIsSound(Exception):
+    pass
+
+
+class _NoPages(_SparseFile):
+    def readinto(self, buffer: Buffer) -> int:
+        raise _FooterIsSound
+
+
+def _check_column_chunks(metadata: pq.FileMetaData, size: int) -> None:
+    """Let a reader plan its reads, and stop it at the first.
+
+    Damage that raises an exception here would abort the process in `RowGroupMetaData.column`.
+    """
+    import pyarrow.parquet as pq
+
+    reader = pq.ParquetFile(_NoPages(size, []), metadata=metadata, pre_buffer=True)
+    with suppress(_FooterIsSound):
+        next(reader.iter_batches(use_threads=False), None)
 
 
 def _span(group: pq.RowGroupMetaData) -> tuple[int, int]:

@@ -11,7 +11,7 @@ from chrysaor.errors import InputError
 from chrysaor.formats.base import Extent, Piece
 from chrysaor.formats.compressed import compression_of, decompress
 
-MAX_RECORD_SIZE = 128 * 2**20
+MAX_RECORD_SIZE = 64 * 2**20  # A CSV field of this size takes nine times as much memory to read.
 CHUNK_SIZE = 256 * 2**10  # Stays in the CPU's cache from being read until it is used.
 
 
@@ -110,5 +110,5 @@ def whole_lines(name: str, chunks: Iterable[bytes], start: int = 0) -> Iterator[
 def too_long(name: str, offset: int) -> InputError:
     return InputError(
         f"{name}, byte {offset}: the record here is longer than the limit of "
-        f"{MAX_RECORD_SIZE >> 20} MiB; a file without line ends needs a Reader(...) of its own"
+        f"{MAX_RECORD_SIZE >> 20} MiB; a file without line ends needs Reader(..., binary=True)"
     )

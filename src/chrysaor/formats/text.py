@@ -33,10 +33,7 @@ class Text(Encoded, Format):
 
 
 def _strings(block: Block) -> Batch[list[str]]:
-    strings = block.with_line_feeds().decode(block.codec).split("\n")
-    if not strings[-1]:
-        strings.pop()
-    return Batch(strings, block.locate)
+    return Batch(block.lines(), block.locate)
 
 
 def _frame(block: Block) -> Batch[pl.DataFrame]:
