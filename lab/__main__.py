@@ -4,9 +4,8 @@ import argparse
 import os
 import sys
 
-from lab import S3, Dask, Hadoop, Missing, RabbitMQ, Spark, Sshd, background
+from lab import S3, Dask, Hadoop, Missing, RabbitMQ, Spark, Sshd, background, namespace
 from lab.install import install_hadoop, install_s3
-from lab.namespace import isolate
 
 INSTALLERS = {"hadoop": install_hadoop, "s3": install_s3}
 SERVICES = {kind.__name__.lower(): kind for kind in (Hadoop, Spark, Dask, Sshd, RabbitMQ, S3)}
@@ -42,10 +41,10 @@ def main() -> None:
         case "stop":
             background.stop(args.name)
         case "isolate":
-            try:
-                isolate()
-            except OSError as refusal:
-                print(f"Cannot make a network namespace: {refusal}", file=sys.stderr)
+            if namespace.is_allowed():
+                namespace.isolate()
+            else:
+                print("This user may not make a network namespace", file=sys.stderr)
                 if not args.if_allowed:
                     sys.exit(1)
             os.execvp(args.program, [args.program, *args.arguments])

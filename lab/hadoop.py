@@ -12,7 +12,7 @@ from urllib.request import Request
 from xml.etree import ElementTree
 
 from lab.java import QUICK_START, java_home, loopback_flags
-from lab.service import HOST, INSTALLED, PATH, Service, http, render, require
+from lab.service import HOST, INSTALLED, PATH, Service, http, listening, render, require
 
 HADOOP_HOME = INSTALLED / "hadoop"
 SHARE = HADOOP_HOME / "share/hadoop"
@@ -30,7 +30,12 @@ SITE_FILES = {
     "yarn.": "yarn-site.xml",
     "": "core-site.xml",
 }
-TUNED = f"{QUICK_START} -XX:SharedArchiveFile={CLASS_ARCHIVE} -Xlog:disable"
+PORTS = ("namenode", "webhdfs", "rm", "scheduler", "tracker", "yarn_web", "history", "history_web")
+# Page faults are much of a short JVM's cost: reuse a small nursery, and map the archive in place.
+TUNED = (
+    f"{QUICK_START} -Xmn16m -XX:SharedArchiveFile={CLASS_ARCHIVE} -Xlog:disable"
+    " -XX:+UnlockDiagnosticVMOptions -XX:ArchiveRelocationMode=0"
+)
 
 
 class HadoopClient(Service):
@@ -102,7 +107,7 @@ class HadoopClient(Service):
 
 
 class Hadoop(HadoopClient):
-    """A NameNode, a DataNode, a ResourceManager and a NodeManager. Jobs run on YARN, over HDFS."""
+    """HDFS, YARN and a job history server, each daemon in a process of its own."""
 
     user = getpass.getuser()
     hdfs_url: str
@@ -114,14 +119,12 @@ class Hadoop(HadoopClient):
         return list((_get(f"{self.yarn_url}/ws/v1/cluster/apps")["apps"] or {}).get("app", []))
 
     def _properties(self, flags: str) -> str:
-        names = ("namenode", "webhdfs", "resourcemanager", "scheduler", "tracker", "yarn_web")
-        ports = {name: self._port() for name in names}
+        self._ports = ports = {name: self._port() for name in PORTS}
         self.hdfs_url = f"hdfs://{HOST}:{ports['namenode']}"
         self.webhdfs_url = f"http://{HOST}:{ports['webhdfs']}"
         self.yarn_url = f"http://{HOST}:{ports['yarn_web']}"
-        return super()._properties(flags) + render(
-            "hadoop-cluster.properties", folder=self.folder, jars=JARS, flags=flags, **ports
-        )
+        values = {"folder": self.folder, "jars": JARS, "flags": flags, "path": self.env["PATH"]}
+        return super()._properties(flags) + render("hadoop-cluster.properties", **values, **ports)
 
     def _start(self) -> None:
         super()._start()
@@ -133,9 +136,12 @@ class Hadoop(HadoopClient):
         self.run("namenode", "-format", program="hdfs")
         for daemon in ("namenode", "datanode"):
             self._spawn(daemon, self.home / "bin/hdfs", daemon)
+        self._wait_until(lambda: listening(self._ports["namenode"]))
+        self._spawn("historyserver", self.home / "bin/mapred", "historyserver")
         self._wait_until(self._nodes_are_up)
         home = f"{self.webhdfs_url}/webhdfs/v1/user/{self.user}?op=MKDIRS&user.name={self.user}"
         self._wait_until(lambda: _get(Request(home, method="PUT"))["boolean"])
+        self._wait_until(lambda: listening(self._ports["history"]))
 
     def _nodes_are_up(self) -> bool:
         state = _get(f"{self.webhdfs_url}/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState")

@@ -2,9 +2,11 @@
 
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
+from lab import class_archive
 from lab.hadoop import HADOOP_HOME
 from lab.java import java_home
 from lab.s3 import SEAWEEDFS, WEED
@@ -33,6 +35,11 @@ def install_hadoop() -> None:
     conf = HADOOP_HOME / "etc/hadoop"
     _update(conf / "hadoop-env.sh", f"JAVA_HOME='{java}'\n")
     _update(conf / "log4j.properties", (TEMPLATES / "log4j.properties").read_text())
+    if not class_archive.is_usable():
+        print("Running one Hadoop job, to archive the classes that it loads", file=sys.stderr)
+        isolated = [sys.executable, "-m", "lab", "isolate", "--if-allowed"]
+        build = [sys.executable, "-m", class_archive.__name__]
+        subprocess.run([*isolated, *build], cwd=LAB.parent, check=True)
 
 
 def install_s3() -> None:

@@ -10,6 +10,17 @@ SIOCSIFFLAGS = 0x8914
 IFF_UP = 1
 
 
+def is_allowed() -> bool:
+    """Tries in a child, since a refusal halfway would leave this process with no network at all."""
+    if not (child := os.fork()):
+        try:
+            isolate()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    return os.waitpid(child, 0)[1] == 0
+
+
 def isolate() -> None:
     """Moves this single-threaded process into a fresh namespace, or raises OSError."""
     user, group = os.geteuid(), os.getegid()

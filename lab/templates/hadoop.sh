@@ -32,6 +32,7 @@ case $program:$command in
     mapred:streaming)
         main=$hadoop.util.RunJar
         set -- "$share"/tools/lib/hadoop-streaming-*.jar "$@" ;;
+    mapred:historyserver) main=$hadoop.mapreduce.v2.hs.JobHistoryServer ;;
     hdfs:getconf) main=$hadoop.hdfs.tools.GetConf ;;
     hdfs:namenode) main=$hadoop.hdfs.server.namenode.NameNode ;;
     hdfs:datanode) main=$hadoop.hdfs.server.datanode.DataNode ;;

@@ -28,11 +28,11 @@ def test_nothing_outlives_a_killed_test_run(sshd):
     assert subprocess.check_output([*sshd.command, "echo", "still here"]) == b"still here\n"
 
 
-def test_streaming_runs_on_yarn_over_hdfs(hadoop):
-    hadoop.run("fs", "-put", "-", "lab-in", input=b"a\nb\na\n")
+def test_streaming_runs_this_python_on_yarn_over_hdfs(hadoop):
+    hadoop.run("fs", "-put", "-", "lab-in", input=b"python\n")
     job = ["-D", "mapreduce.job.name=lab", "-D", "mapreduce.job.maps=1", "-input", "lab-in"]
-    steps = ["-output", "lab-out", "-mapper", "cat", "-reducer", "uniq -c"]
+    steps = ["-output", "lab-out", "-mapper", "xargs which", "-reducer", "uniq -c"]
     hadoop.run("jar", hadoop.streaming_jar, *job, *steps)
     output = hadoop.run("fs", "-cat", f"{hadoop.hdfs_url}/user/{hadoop.user}/lab-out/part-*")
-    assert output.stdout.split() == [b"2", b"a", b"1", b"b"]
+    assert output.stdout.decode().split() == ["1", str(Path(sys.executable).with_name("python"))]
     assert "lab" in [application["name"] for application in hadoop.applications()]
