@@ -29,6 +29,7 @@ from chrysaor.formats.lines import Block, Encoded
 if TYPE_CHECKING:
     import polars as pl
 
+_RECORDS_SIZE = 32 * 2**10  # Rows swell tenfold as dicts, and should still fit the CPU's cache.
 _SAMPLE_LINES = 100
 _SAMPLE_SIZE = 4 * 2**20
 _DECLARED_DELIMITER = re.compile(r'("?)sep=([\t !#-/:-~])\1[,;\t]*\s*', re.IGNORECASE)
@@ -83,7 +84,7 @@ class Csv(Encoded, Format):
     def records(
         self, piece: Piece, extents: Sequence[BinaryIO]
     ) -> Iterator[Batch[list[Any]] | BadRecord]:
-        layout, blocks = self._open(piece, extents[0], raw.CHUNK_SIZE)
+        layout, blocks = self._open(piece, extents[0], _RECORDS_SIZE)
         for block in blocks:
             for item in layout.read(block):
                 if isinstance(item, BadRecord):
