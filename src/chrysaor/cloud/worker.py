@@ -27,6 +27,7 @@ import chrysaor.task.python  # noqa: F401 (loaded once here, not once in each ch
 from chrysaor.cloud.frames import frame, read_frames
 from chrysaor.cloud.messages import Run, Stop
 from chrysaor.home import private_folder
+from chrysaor.stores import open_store
 from chrysaor.task.attempt import Attempt, Failed, Finished, Outcome, Site
 from chrysaor.task.execute import execute
 from chrysaor.task.faults import clip
@@ -92,6 +93,9 @@ class WarmParent:
             scratch = Path(tempfile.mkdtemp(prefix="chrysaor-", dir=parent)).resolve()
         except OSError as error:
             return self._report(Failed(attempt.id, f"no scratch folder: {error}"))
+        for address in filter(None, (self._site.store, attempt.input_root)):
+            with suppress(Exception):  # Its client is loaded once, here. The child reports errors.
+                open_store(address, self._site.store_options)
         pipe, pipe_end = os.pipe()
         # Polars has one idle thread from the moment that it is imported, and it holds no lock.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
