@@ -1,0 +1,13 @@
+"""Keeps credentials out of error messages, where servers and libraries like to repeat them."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import quote
+
+_QUERY = re.compile(r"\?[\w.-]+=[^\s'\")]*")
+
+
+def without_secrets(text: str, secrets: Iterable[str]) -> str:
+    for secret in filter(None, secrets):
+        text = text.replace(secret, "***").replace(quote(secret, safe=""), "***")
+    return _QUERY.sub("", text)  # A URL's query may hold a signature or a token.
