@@ -194,3 +194,12 @@ def test_s3_names_a_bad_login_without_the_secret(s3):
     with pytest.raises(PermissionError, match="SignatureDoesNotMatch") as raised:
         store.read("blob", 0, 1)
     assert "hunter2" not in str(raised.value)
+
+
+def test_s3_is_set_up_by_the_environment_too(s3, put, monkeypatch):
+    for name, value in s3.env.items():
+        monkeypatch.setenv(name, value)
+    put(open_store("s3://cloud-a/environment", {}), "blob", b"data")
+    assert open_store("s3://cloud-a", s3_options(s3)).read("environment/blob", 0, 4) == b"data"
+    with pytest.raises(OSError, match="allow_http"):
+        open_store("s3://cloud-a", {"allow_http": "false"}).read("environment/blob", 0, 4)

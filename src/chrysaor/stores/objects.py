@@ -13,6 +13,7 @@ from obstore.exceptions import BaseError, GenericError, PermissionDeniedError, U
 from obstore.store import from_url
 
 from chrysaor.errors import UsageError
+from chrysaor.stores import VENDORS
 from chrysaor.stores.base import Entry
 from chrysaor.stores.secrets import without_secrets
 
@@ -32,15 +33,23 @@ _RETRIES = {"max_retries": 6, "retry_timeout": timedelta(minutes=1)}
 class ObjectStore:
     def __init__(self, bucket: str, root: str, settings: dict[str, str]) -> None:
         self._bucket, self._root = bucket, root
+        vendor = VENDORS[bucket.partition(":")[0]]
         self._secrets = [
             value
             for name, value in (*settings.items(), *os.environ.items())
             if _SECRET.search(name) and len(value) > 5
         ]
         client = {name: v for name, v in settings.items() if _CLIENT_SETTINGS.fullmatch(name)}
+        # Once it is given any settings for its client, obstore ignores those of the environment.
+        inherited = {
+            short: value
+            for name, value in os.environ.items()
+            if name.startswith(vendor.upper())
+            and _CLIENT_SETTINGS.fullmatch(short := name.lower().removeprefix(vendor))
+        }
         arguments: dict[str, Any] = {
             "config": {name: value for name, value in settings.items() if name not in client},
-            "client_options": _CLIENT_DEFAULTS | client,
+            "client_options": _CLIENT_DEFAULTS | inherited | client,
             "retry_config": _RETRIES,
         }
         try:
@@ -106,6 +115,8 @@ class ObjectStore:
         text = str(error).partition("\n\nDebug source")[0]
         # After the code and the message, S3's refusals quote the signed request, token and all.
         text = re.sub(r"(?s)<\?xml.*?<Code>(.*?)</Code>\s*<Message>([^<\n]*).*", r"\1: \2", text)
+        if "builder error" in text and " http://" in text:
+            text = "its endpoint has no TLS, which needs the option allow_http"
         return without_secrets(text, self._secrets)
 
 
