@@ -5,6 +5,7 @@ import sys
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from msgspec import Struct
 
@@ -16,7 +17,7 @@ from chrysaor.job.model import Job
 class Settings(Struct, frozen=True):
     """The settings of a Python job's program."""
 
-    entry: str | bytes  # The name of its file, or the pickled Job.
+    entry: Any  # The name of its file, or the pickled Job. msgspec cannot decode `str | bytes`.
     params: bytes  # Pickled. Pickles travel only from the proxy to the clouds, never back.
     encoding: str | None
     skip_limit: int
