@@ -1,4 +1,4 @@
-"""One session-scoped pytest fixture for each service. A conftest.py imports those it offers."""
+"""One session-scoped pytest fixture for each service."""
 
 import os
 from collections.abc import Iterator

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from chrysaor.job.context import source as source
     from chrysaor.job.model import Job as Job
     from chrysaor.job.model import batch as batch
-    from chrysaor.proxy.result import Result as Result
+    from chrysaor.result import Result as Result
 
 __version__ = "0.1.0"
 
@@ -26,7 +26,7 @@ _EXPORTS = {
     "formats": ("Csv", "JsonLines", "Parquet", "Reader", "Text"),
     "job.context": ("count", "param", "source"),
     "job.model": ("Job", "batch"),
-    "proxy.result": ("Result",),
+    "result": ("Result",),
 }
 
 

@@ -1,10 +1,14 @@
 """The ways in which a run can end badly, each with its exit status."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class ChrysaorError(Exception):
     """A failure that the user can act on. Its message is complete without a traceback."""
 
     exit_status: int
+    vote: str | None = None  # The digest of the manifest that recorded it, if a task raised it.
 
 
 class JobError(ChrysaorError):
@@ -33,3 +37,13 @@ class NoQuorumError(ChrysaorError):
     """Too many clouds are faulty or out of reach."""
 
     exit_status = 4
+
+
+@contextmanager
+def blaming_the_machine() -> Iterator[None]:
+    """A full disk or a missing permission is for the user to mend, and needs no traceback."""
+    try:
+        yield
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        raise UsageError(cause) from error

@@ -1,5 +1,8 @@
 """Where Chrysaor keeps its own files on this machine."""
 
+__lazy_modules__ = ["ctypes"]
+
+import ctypes
 import os
 from pathlib import Path
 
@@ -42,3 +45,10 @@ def write_atomically(path: Path, data: bytes, *, replace: bool = True) -> None:
         sync(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def exchange(first: Path, second: Path) -> bool:
+    """Swap two paths in one step, if the system can. Linux can, except on network file systems."""
+    renameat2 = getattr(ctypes.CDLL(None), "renameat2", None)
+    here, swap = -100, 2  # AT_FDCWD and RENAME_EXCHANGE
+    return bool(renameat2) and not renameat2(here, bytes(first), here, bytes(second), swap)  # type: ignore[misc]

@@ -44,10 +44,16 @@ def ballot(manifest: Digest, seat: int) -> bytes:
     return f"chrysaor vote 1\n{manifest}\n{seat}".encode()
 
 
+def greeting(challenge: bytes) -> bytes:
+    """What a cloud signs to show that it has its key."""
+    return b"chrysaor greeting 1\n" + challenge
+
+
 class Vote(Struct, frozen=True):
     cloud: str
     seat: int
+    key: PublicKey
     signature: Signature
 
-    def is_for(self, manifest: Digest, key: PublicKey) -> bool:
-        return is_signed(ballot(manifest, self.seat), self.signature, key)
+    def is_for(self, manifest: Digest) -> bool:
+        return is_signed(ballot(manifest, self.seat), self.signature, self.key)

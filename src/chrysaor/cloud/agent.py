@@ -20,9 +20,9 @@ from chrysaor.cloud.keeper import Keeper
 from chrysaor.cloud.messages import Farewell, Heartbeat, Hello, Order, Reply, Run, Signed, Stop
 from chrysaor.digests import digest_of
 from chrysaor.home import home
-from chrysaor.signing import Signer, ballot
+from chrysaor.signing import Signer, ballot, greeting
 from chrysaor.task.attempt import Attempt, Failed, Outcome
-from chrysaor.task.faults import clip
+from chrysaor.text import clip
 
 
 class _Greeting(msgspec.Struct):
@@ -62,7 +62,8 @@ class Agent:
             engine = open_engine(hello.engine, hello.site, hello.engine_options, self._report)
             stack.enter_context(closing(engine))
             keeper = stack.enter_context(closing(Keeper(hello.site, self._send)))
-            self._send(messages.Welcome(messages.PROTOCOL_VERSION, self._signer.public_key))
+            proof = self._signer.sign(greeting(hello.challenge))
+            self._send(messages.Welcome(messages.PROTOCOL_VERSION, self._signer.public_key, proof))
             for order in read_frames(self._orders, Order):
                 match order:
                     case Run():
@@ -109,7 +110,7 @@ def own_key() -> Path:
 
 def serve_pipes() -> None:
     # Whatever an engine's client prints or reads must not touch the messages.
-    orders, replies = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
+    orders, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     Agent(orders, replies).serve()

@@ -13,7 +13,7 @@ from chrysaor.cloud.messages import Answer, Check, Read, Refusal, Remove, Reply,
 from chrysaor.home import private_folder
 from chrysaor.stores import open_store
 from chrysaor.task.attempt import Site
-from chrysaor.task.faults import clip
+from chrysaor.text import clip
 
 
 class Keeper:

@@ -29,6 +29,7 @@ class Hello(Message, frozen=True):
     engine: str
     engine_options: dict[str, Any]
     key_file: str | None = None
+    challenge: bytes = b""
 
 
 class Run(Message, frozen=True):
@@ -90,6 +91,7 @@ type Order = Hello | Run | Stop | Read | Write | Check | Remove | Sweep
 class Welcome(Message, frozen=True):
     protocol: Count
     key: PublicKey
+    proof: Signature  # Over the challenge, so that no cloud can claim another's key.
 
 
 class Heartbeat(Message, frozen=True):

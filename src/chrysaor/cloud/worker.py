@@ -30,8 +30,7 @@ from chrysaor.home import private_folder
 from chrysaor.stores import open_store
 from chrysaor.task.attempt import Attempt, Failed, Finished, Outcome, Site
 from chrysaor.task.execute import execute
-from chrysaor.task.faults import clip
-from chrysaor.task.spec import MAX_TEXT
+from chrysaor.text import MAX_TEXT, clip
 
 
 @dataclass
@@ -46,8 +45,8 @@ class WarmParent:
     def __init__(self, slots: int) -> None:
         self._slots = slots
         # Nothing that a library or a job prints may reach the messages.
-        self._orders = open(os.dup(0), "rb", buffering=0)  # noqa: SIM115
-        self._outcomes = open(os.dup(1), "wb")  # noqa: SIM115
+        self._orders = os.fdopen(os.dup(0), "rb", buffering=0)
+        self._outcomes = os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self._site: Site = next(read_frames(self._orders, Site))

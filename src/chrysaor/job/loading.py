@@ -4,8 +4,8 @@ import pickle
 import sys
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from sysconfig import get_python_version
 from types import ModuleType
-from typing import Any
 
 from msgspec import Struct
 
@@ -14,10 +14,15 @@ from chrysaor.job import context
 from chrysaor.job.model import Job
 
 
+class Pickled(Struct, frozen=True):
+    data: bytes
+    python: str  # Bytecode is for one minor version.
+
+
 class Settings(Struct, frozen=True):
     """The settings of a Python job's program."""
 
-    entry: Any  # The name of its file, or the pickled Job. msgspec cannot decode `str | bytes`.
+    entry: str | Pickled  # The name of its file, or the Job itself.
     params: bytes  # Pickled. Pickles travel only from the proxy to the clouds, never back.
     encoding: str | None
     skip_limit: int
@@ -44,5 +49,10 @@ def load(settings: Settings, folder: Path) -> Job:
     context.current.params = pickle.loads(settings.params)
     if isinstance(settings.entry, str):
         return load_file(folder / settings.entry)
-    job: Job = pickle.loads(settings.entry)
+    if settings.entry.python != get_python_version():
+        raise ImportError(
+            f"Job.run was called in Python {settings.entry.python}, and this worker has "
+            f"{get_python_version()}; match them, or put the job in a file for `chrysaor run`"
+        )
+    job: Job = pickle.loads(settings.entry.data)
     return job

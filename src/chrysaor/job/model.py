@@ -2,8 +2,10 @@
 
 import copy
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from chrysaor.agg import Aggregator
@@ -12,7 +14,7 @@ from chrysaor.formats import Format, resolve
 from chrysaor.task.spec import MAX_PARTITIONS
 
 if TYPE_CHECKING:
-    from chrysaor.proxy.result import Inputs, Result
+    from chrysaor.result import Inputs, Result
 
 type Function = Callable[..., Any]
 type Partitioning = Literal["hash", "range"] | Callable[[Any, int], int]
@@ -107,7 +109,8 @@ class Job:
             Step(mappers, combiner, reducer, partitioner, sort_values, reducers),
         )
         self.output = output
-        self.files = tuple(map(os.fspath, [files] if isinstance(files, str) else files))
+        self.files = (files,) if isinstance(files, str) else tuple(os.fspath(f) for f in files)
+        self.folder = str(Path(sys._getframe(1).f_globals.get("__file__", "")).parent.absolute())
 
     def then(
         self,
@@ -131,7 +134,7 @@ class Job:
 
         Iterating the result gives the verified pairs, whether or not there is an `output`.
         """
-        from chrysaor.proxy.api import run_job
+        from chrysaor.api import run_job
 
         return run_job(self, inputs, output, options)
 
@@ -139,6 +142,6 @@ class Job:
         self, inputs: Inputs, output: str | os.PathLike[str] | None = None, **options: Any
     ) -> Result:
         """Run each task once in this process, unverified, so that pdb and unit tests work."""
-        from chrysaor.proxy.api import run_job_here
+        from chrysaor.api import run_job_here
 
         return run_job_here(self, inputs, output, options)

@@ -100,7 +100,7 @@ def common_dtype(first: pl.DataType, second: pl.DataType) -> pl.DataType:
     if is_tuple(first) and is_tuple(second):
         ours, theirs = _field_dtypes(first), _field_dtypes(second)
         if len(ours) == len(theirs):
-            common = map(common_dtype, ours, theirs)
+            common = map(common_dtype, ours, theirs, strict=True)
             return pl.Struct({str(n): dtype for n, dtype in enumerate(common)})
     return PACKED
 
@@ -113,7 +113,7 @@ def widen(column: pl.Series, dtype: pl.DataType) -> pl.Series:
     if column.dtype == dtype:
         return column
     if is_tuple(dtype):
-        return tuple_column(list(map(widen, fields_of(column), _field_dtypes(dtype))))
+        return tuple_column(list(map(widen, fields_of(column), _field_dtypes(dtype), strict=True)))
     return _pack_all(to_objects(column))
 
 

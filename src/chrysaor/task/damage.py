@@ -1,12 +1,12 @@
 """The fault drills that damage a task's output. They change real bytes, never just a digest."""
 
-import shutil
 import zlib
 from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
 
+from chrysaor.sizes import MB
 from chrysaor.task.blob import BlobWriter, Index, Segment, index_size
 from chrysaor.task.pairs import BLOCK_MAGIC, encode_block, pairs, read_blocks
 from chrysaor.task.spec import Output
@@ -25,7 +25,7 @@ def falsify(path: Path, output: Output, signature: str) -> Output:
                 left = segment.size - (
                     _spoil(file, segment, twist, target) if number == victim else 0
                 )
-                while data := file.read(min(left, shutil.COPY_BUFSIZE)):
+                while data := file.read(min(left, MB)):
                     left -= target.write(data)
     return out.finish()
 

@@ -12,12 +12,13 @@ from chrysaor.task import damage
 from chrysaor.task.attempt import Attempt, Failed, Finished, Outcome, Site, blob_name
 from chrysaor.task.canary import run_canary
 from chrysaor.task.compare import compare
-from chrysaor.task.faults import NEVER_THE_JOBS, clip, describe
+from chrysaor.task.faults import NEVER_THE_JOBS, describe
 from chrysaor.task.runtime import FaultError, Runtime, runtime_for
 from chrysaor.task.spec import Manifest, Output
 from chrysaor.task.survey import list_replica, survey
 from chrysaor.task.values import PairError
 from chrysaor.task.workspace import UnreadableError, Workspace
+from chrysaor.text import clip
 
 
 def execute(site: Site, attempt: Attempt, scratch: Path) -> Outcome:
@@ -53,15 +54,19 @@ def _vote(workspace: Workspace) -> tuple[Manifest, str]:
 
 
 def _move_in(workspace: Workspace) -> None:
-    workspace.folder.mkdir()
+    unpack_files(workspace)
     os.chdir(workspace.folder)
+    os.environ["CHRYSAOR_CLOUD"] = workspace.site.cloud
+    seed(workspace)
+
+
+def unpack_files(workspace: Workspace) -> None:
+    workspace.folder.mkdir()
     for name, content in workspace.program.files.items() if workspace.task.program else ():
         path = workspace.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(mode=0o700)  # A shipped file may be a program.
         path.write_bytes(content)
-    os.environ["CHRYSAOR_CLOUD"] = workspace.site.cloud
-    seed(workspace)
 
 
 def seed(workspace: Workspace) -> None:

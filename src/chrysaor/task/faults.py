@@ -5,7 +5,8 @@ from pathlib import Path
 from traceback import StackSummary, TracebackException
 
 from chrysaor.errors import UsageError
-from chrysaor.task.spec import MAX_TEXT, Fault
+from chrysaor.task.spec import Fault
+from chrysaor.text import clip
 
 # These may be the machine's doing, so they are retried. They are no vote, and skip no record.
 NEVER_THE_JOBS = (MemoryError, OSError, ImportError)
@@ -21,7 +22,7 @@ def describe(error: BaseException, folder: Path, record: str = "") -> tuple[Faul
         return Fault("input", clip(str(error))), ""
     trace = TracebackException.from_exception(error)
     frames = [f for f in trace.stack if not _is_ours(f.filename)]
-    own = [f for f in frames if f.filename.startswith(_APPS) or not _is_library(f.filename)]
+    own = [f for f in frames if f.filename.startswith(_APPS) or not is_library(f.filename)]
     trace.stack = StackSummary.from_list(frames[frames.index(own[0]) :] if own else [])
     code = f"{own[-1].filename}:{own[-1].lineno}".removeprefix(f"{folder}/") if own else ""
     text = "".join(trace.format()).replace(f"{folder}/", "")
@@ -32,12 +33,5 @@ def _is_ours(filename: str) -> bool:
     return filename.startswith(f"{_PACKAGE}/") and not filename.startswith(_APPS)
 
 
-def _is_library(filename: str) -> bool:
+def is_library(filename: str) -> bool:
     return filename.startswith(_LIBRARIES) or "/site-packages/" in filename
-
-
-def clip(text: str) -> str:
-    """Text that fits in a message, with both of its ends."""
-    text = text.encode(errors="backslashreplace").decode()
-    keep = MAX_TEXT // 2 - 5
-    return text if len(text) <= MAX_TEXT else f"{text[:keep]}\n[...]\n{text[-keep:]}"

@@ -88,9 +88,8 @@ class PythonRuntime(Runtime):
     def _call_combiner(self, combiner: Function, run: Pairs) -> Iterator[Pairs]:
         with self._cursor.elsewhere():
             keys, groups = gather(run)
-            yield from collect(
-                map(combiner, self._cursor.over_keys(to_objects(keys)), map(iter, groups))
-            )
+            each_key = self._cursor.over_keys(to_objects(keys))
+            yield from collect(map(combiner, each_key, map(iter, groups), strict=True))
 
     def _partitioner(self) -> shuffle.Partitioner:
         chosen, partitions = self._step.partitioner, self.task.partitions

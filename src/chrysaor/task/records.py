@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice, starmap
+from itertools import islice
 from operator import length_hint
 from typing import Any
 
@@ -97,7 +97,7 @@ class MapInput:
 
     def _map_frame(self, mapper: Function, frame: Pairs) -> Iterator[Any]:
         keys = self._cursor.over_keys(to_objects(frame["key"]))
-        return starmap(mapper, zip(keys, to_objects(frame["value"]), strict=True))
+        return map(mapper, keys, to_objects(frame["value"]), strict=True)
 
     def of_files(self, mapper: Function, format: Format) -> Iterator[Pairs]:
         if isinstance(mapper, batch):

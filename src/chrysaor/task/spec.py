@@ -6,12 +6,12 @@ from msgspec import Meta, Struct
 
 from chrysaor.digests import Digest
 from chrysaor.formats.base import Piece
+from chrysaor.text import MAX_TEXT
 
 MAX_COUNTERS = 1000
 MAX_COUNTER_NAME = 200
 MAX_SKIPPED = 10_000
 MAX_PARTITIONS = 100_000
-MAX_TEXT = 16_000
 
 type Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 type Text = Annotated[str, Meta(max_length=MAX_TEXT)]

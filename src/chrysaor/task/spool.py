@@ -18,6 +18,9 @@ class Spool:
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._room = room
 
+    def close(self) -> None:
+        self._file.close()
+
     def put(self, data: bytes) -> Ticket:
         if len(data) <= self._room:
             self._room -= len(data)

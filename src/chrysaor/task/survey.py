@@ -1,7 +1,7 @@
 """Lists and cuts input that the proxy never sees. Like any task, these are voted on."""
 
 from chrysaor.digests import canonical
-from chrysaor.formats.base import Format
+from chrysaor.formats.base import Format, Piece
 from chrysaor.formats.listing import select
 from chrysaor.stores.file import open_blob
 from chrysaor.task.spec import Output
@@ -15,7 +15,7 @@ def list_replica(workspace: Workspace) -> Output:
 
 
 def survey(workspace: Workspace, format: Format) -> Output:
-    pieces = []
+    pieces: list[Piece] = []
     for name, size in workspace.task.files:
         with open_blob(workspace.input_store, name, size) as file:
             pieces += format.cut(name, file, workspace.task.piece_size)

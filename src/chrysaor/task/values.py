@@ -92,7 +92,7 @@ def simplify(value: Any) -> object:
     )
 
 
-_PLAIN: tuple[Callable[[Any], object] | Any, ...] = (str, bytes, bool, int, float, list, dict)
+_PLAIN: tuple[Any, ...] = (str, bytes, bool, int, float, list, dict)
 
 
 def _zone(moment: datetime | time) -> str | timedelta | None:

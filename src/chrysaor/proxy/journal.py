@@ -1,0 +1,127 @@
+"""The journal of accepted results, from which a run goes on after the proxy has died.
+
+It is JSON Lines: a header, and then one entry for each accepted task. A task's digest covers its
+code, parameters and input, so an entry can never be taken for another task.
+"""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, BinaryIO, Self
+
+import msgspec
+from msgspec import Meta, Struct
+
+from chrysaor.digests import Digest, digest
+from chrysaor.errors import UsageError
+from chrysaor.home import home, sync
+from chrysaor.proxy.phase import Verified
+
+FORMAT = 1
+
+
+class Header(Struct, frozen=True):
+    format: int
+    output: str
+    run: Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]  # Names its areas in the clouds.
+    binding: str  # What else the entries depend on, such as f and t.
+
+
+class _Versioned(Struct):
+    format: int
+
+
+def new_run_id() -> str:
+    return os.urandom(16).hex()
+
+
+def journal_path(output: str) -> Path:
+    return home("journals") / f"{digest(os.fsencode(output))}.jsonl"
+
+
+def lock(path: Path) -> BinaryIO:
+    """Open the file, made if need be, for this process alone. BlockingIOError if it is taken."""
+    while True:
+        file = os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b", buffering=0)
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            file.close()
+            raise
+        with suppress(FileNotFoundError):
+            if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                return file
+        file.close()  # Its last owner removed it in the meantime.
+
+
+def read_header(line: bytes) -> Header | None:
+    try:
+        if (version := msgspec.json.decode(line, type=_Versioned).format) > FORMAT:
+            raise UsageError(f"a journal has format {version}; upgrade Chrysaor to go on from it")
+        return msgspec.json.decode(line, type=Header)
+    except ValueError:
+        return None
+
+
+def read_entries(lines: list[bytes]) -> Iterator[Verified]:
+    """A power cut may have torn the last lines. Their tasks are simply run again."""
+    for line in lines:
+        with suppress(ValueError):
+            yield msgspec.json.decode(line, type=Verified)
+
+
+class Journal:
+    def __init__(self, output: str, binding: str) -> None:
+        self._path = journal_path(output)
+        self._output, self._binding = output, binding
+        self.entries: dict[Digest, Verified] = {}
+        self.voters: set[str] = set()  # The clouds in which earlier tries left something.
+
+    def __enter__(self) -> Self:
+        try:
+            self._file = lock(self._path)
+        except BlockingIOError:
+            raise UsageError(f"another run is writing {self._output}") from None
+        try:
+            self._load()
+        except BaseException:
+            self._file.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def _load(self) -> None:
+        first, *lines = self._file.read().split(b"\n")
+        old, entries = read_header(first), list(read_entries(lines))
+        self.run = old.run if old else new_run_id()
+        self.voters = {cloud for entry in entries for cloud in entry.holders}
+        if old and old.binding == self._binding:
+            self.entries = {entry.manifest.task: entry for entry in entries}
+            if not lines or lines[-1]:
+                self._write(b"\n")
+            return
+        self._file.truncate(self._file.seek(0))
+        output = self._output.encode(errors="replace").decode()
+        self._write(msgspec.json.encode(Header(FORMAT, output, self.run, self._binding)) + b"\n")
+        sync(self._path.parent)
+
+    def append(self, entry: Verified) -> None:
+        """It survives the proxy at once, and a power cut after the next `sync`."""
+        self._write(msgspec.json.encode(entry) + b"\n")
+
+    def sync(self) -> None:
+        os.fsync(self._file.fileno())
+
+    def discard(self) -> None:
+        self._path.unlink()
+
+    def _write(self, data: bytes) -> None:
+        try:
+            while data:
+                data = data[self._file.write(data) :]
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self._path)) from None

@@ -1,0 +1,80 @@
+"""The one snapshot of a run, which the terminal, `--json` and the status page all show.
+
+Text in it may come from a job or a cloud. Whoever shows it must keep it text.
+"""
+
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from chrysaor.task.spec import Skipped
+
+type Fate = Literal["running", "voted", "verified", "outvoted", "failed", "cancelled"]
+
+
+class Execution(Struct, gc=False):
+    task: str
+    cloud: str
+    began: float  # When it was sent, in seconds since the start of the run.
+    ended: float | None = None
+    fate: Fate = "running"
+    vote: str = ""  # The start of its manifest's digest.
+    seconds: float = 0  # How long it ran, by the cloud's own word.
+
+
+class Dispute(Struct):
+    task: str
+    accepted: str  # The winning vote.
+    executions: list[Execution]
+
+
+class PhaseReport(Struct):
+    name: str
+    tasks: int
+    verified: int = 0
+
+
+class CloudReport(Struct):
+    engine: str
+    state: Literal["unused", "up", "down"] = "unused"
+    executions: int = 0
+    running: int = 0
+    outvoted: int = 0
+    outvoted_on: list[str] = []
+    bad_copies: int = 0  # Outputs that it voted for and then did not have.
+    outages: int = 0
+    reason: str = ""  # For its last outage.
+    busy_seconds: float = 0
+    bytes_in: int = 0
+    bytes_out: int = 0
+    key: str = ""
+    versions: dict[str, str] = {}
+
+
+class Report(Struct, kw_only=True):
+    job: str
+    output: str
+    state: Literal["running", "verified", "unverified", "failed"] = "running"
+    error: str = ""
+    f: int
+    t: int
+    replication: str
+    embedded: bool
+    tasks: dict[str, int]
+    executions: int = 0
+    resumed: int = 0
+    bytes_moved: int = 0
+    clouds: dict[str, CloudReport]
+    counters: dict[str, int] = {}
+    skipped: list[Skipped] = []
+    phases: list[PhaseReport] = []
+    disputes: list[Dispute] = []
+    seconds: float = 0
+    timeline: list[Execution] = []
+
+    def summary(self) -> dict[str, Any]:
+        """All but the timeline, as plain data."""
+        summary: dict[str, Any] = msgspec.to_builtins(msgspec.structs.replace(self, timeline=[]))
+        del summary["timeline"]
+        return summary

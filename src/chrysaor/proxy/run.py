@@ -1,0 +1,157 @@
+"""One run, from its input to its published output."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+
+from chrysaor.digests import digest_of
+from chrysaor.errors import JobError, NotDeterministicError
+from chrysaor.proxy.canary import installation
+from chrysaor.proxy.config import Cloud, clouds_for, eligible
+from chrysaor.proxy.data_sets import stored_phase
+from chrysaor.proxy.delivery import Destination
+from chrysaor.proxy.drills import Drills
+from chrysaor.proxy.driver import Driver, Session
+from chrysaor.proxy.fleet import Fleet
+from chrysaor.proxy.inputs import Inputs, LocalFiles
+from chrysaor.proxy.journal import Journal, new_run_id
+from chrysaor.proxy.ledger import RunLedger
+from chrysaor.proxy.options import Options
+from chrysaor.proxy.phase import Paths, Phase
+from chrysaor.proxy.receipt import make_receipt
+from chrysaor.proxy.replicas import split_replicas
+from chrysaor.proxy.staging import Stager
+from chrysaor.proxy.steps import Finale, Split, lay_out, splits_of
+from chrysaor.proxy.tracker import Tracker
+from chrysaor.proxy.whole_job import WholeJob
+from chrysaor.proxy.workload import Workload
+from chrysaor.task.attempt import RUNS, Site
+
+_SYNC_SECONDS = 1
+
+
+class Run:
+    """Making one checks the options and the clouds' configuration, and contacts nobody."""
+
+    def __init__(
+        self, workload: Workload, inputs: Inputs, options: Options, output: str = ""
+    ) -> None:
+        self.workload, self.inputs, self.options = workload, inputs, options
+        self._configured = clouds_for(options)
+        replicas = (replica for _, replica, _ in inputs.replicas)
+        self.clouds: Sequence[Cloud] = eligible(self._configured, options, replicas)
+        self.files = LocalFiles(inputs, workload, options)
+        self.stored = [
+            (source, stored_phase(name, options.rules, self.clouds))
+            for source, name in inputs.data_sets
+        ]
+        self._drills = Drills(options.inject, [cloud.name for cloud in self.clouds])
+        self.tracker = Tracker(workload.name, output, options, self.clouds)
+
+    @asynccontextmanager
+    async def session(self, run_id: str) -> AsyncIterator[Session]:
+        options, area = self.options, f"{RUNS}/{run_id}"
+        site = Site("", "", {}, None, options.memory, options.task_timeout, self.workload.packages)
+        hidden = {variable for cloud in self._configured for variable in cloud.variables}
+        async with Fleet(self.clouds, site, area, self.tracker, hidden=hidden) as fleet:
+            try:
+                yield Session(fleet, Stager(self.files.root, area), self._drills, self.tracker)
+            finally:
+                self.files.abandoned.set()
+
+    async def splits(self, driver: Driver) -> list[Split]:
+        """In the order of the job's inputs; within one, files, then replicas, then data sets."""
+        workload, options = self.workload, self.options
+        splits = await asyncio.to_thread(self.files.cut)
+        splits += await split_replicas(self.inputs.replicas, workload, options, driver.run)
+        for source, phase in self.stored:
+            splits += splits_of(phase.sources, options, source)
+        return sorted(splits, key=lambda split: list(workload.formats).index(split.source))
+
+    async def execute(self, destination: Destination) -> None:
+        with ExitStack() as stack:
+            stack.enter_context(destination)
+            journal = None
+            if destination.name:
+                journal = stack.enter_context(Journal(destination.name, self._binding()))
+            run_id = journal.run if journal else new_run_id()
+            finale = destination.finale(run_id, self.workload.part_name)
+            ledger = RunLedger(self.options, self.clouds, self.tracker, self._drills, journal)
+            async with self.session(run_id) as session:
+                is_worth_resuming = journal is not None
+                try:
+                    async with _synced(journal):
+                        await self._compute(session, ledger, finale)
+                    await asyncio.to_thread(self._publish, destination, ledger.phases)
+                    is_worth_resuming = False
+                except (JobError, NotDeterministicError) as error:
+                    is_worth_resuming = False
+                    if isinstance(error, NotDeterministicError):
+                        self.tracker.absolve()
+                    raise
+                finally:
+                    if not is_worth_resuming or not any(phase.results for phase in ledger.phases):
+                        await _tidy(session.fleet, destination, journal, is_worth_resuming)
+        for drill in self._drills.unfired():
+            self.tracker.say(f"the drill {drill} never fired: that cloud was given no such task")
+
+    def _binding(self) -> str:
+        options, rules = self.options, self.options.rules
+        program = self.workload.blob.digest
+        return digest_of([rules.f, rules.t, options.replication, program, installation()])
+
+    async def _compute(self, session: Session, ledger: RunLedger, finale: Finale) -> None:
+        rules, names = self.options.rules, list(session.fleet.clouds)
+        if not self.stored:  # Where a data set is decides who starts.
+            session.fleet.warm(names[: max(rules.f, rules.t) + 1])
+        async with Driver(session, rules, names, ledger) as driver:
+            layout = partial(
+                lay_out, self.workload, await self.splits(driver), self.options, finale
+            )
+            if self.options.replication != "job":
+                for phase in layout():
+                    await driver.run(phase)
+                return
+            whole_job = WholeJob(session, rules, layout)
+            last = whole_job.enter(await whole_job.vote(), ledger)
+        if finale.deliver_to:
+            await self.fetch(session, last, finale.deliver_to)
+
+    async def fetch(self, session: Session, phase: Phase, deliver_to: Paths) -> None:
+        """Deliver outputs that were accepted earlier."""
+        stored = replace(phase, reads={}, shuffles=None, deliver_to=deliver_to, is_stored=True)
+        async with Driver(session, self.options.rules, list(session.fleet.clouds)) as driver:
+            await driver.run(stored)
+
+    def _publish(self, destination: Destination, phases: Sequence[Phase]) -> None:
+        self.files.check_unchanged()
+        destination.publish(phases[-1], make_receipt(self.workload, phases, self.tracker.report))
+
+
+@asynccontextmanager
+async def _synced(journal: Journal | None) -> AsyncIterator[None]:
+    async def keep_syncing(journal: Journal) -> None:
+        while True:
+            await asyncio.sleep(_SYNC_SECONDS)
+            await asyncio.to_thread(journal.sync)
+
+    syncing = journal and asyncio.create_task(keep_syncing(journal))
+    try:
+        yield
+    finally:
+        if syncing:
+            syncing.cancel()
+
+
+async def _tidy(
+    fleet: Fleet, destination: Destination, journal: Journal | None, may_resume: bool
+) -> None:
+    if journal and may_resume and journal.voters:
+        return  # This try added nothing, but an earlier one did.
+    areas = {fleet.area: journal.voters if journal else ()} | destination.obsolete()
+    await fleet.discard(areas, chain.from_iterable(areas.values()))
+    if journal:
+        journal.discard()

@@ -1,0 +1,158 @@
+"""Keeps a run's report up to date, and says what a user would want to hear at once."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from chrysaor.digests import Digest
+from chrysaor.proxy.config import Cloud
+from chrysaor.proxy.link import Link
+from chrysaor.proxy.options import Options
+from chrysaor.proxy.report import CloudReport, Dispute, Execution, Fate, PhaseReport, Report
+from chrysaor.task.spec import Manifest, Task
+from chrysaor.text import counted, quoted
+
+_VOTE_SHOWN = 12
+_NOTICES_PER_CLOUD = 3  # Of each kind. The closing summary has the rest.
+
+
+class Tracker:
+    def __init__(self, job: str, output: str, options: Options, clouds: Sequence[Cloud]) -> None:
+        self.say: Callable[[str], None] = lambda _: None
+        self.report = Report(
+            job=job,
+            output=output,
+            f=options.rules.f,
+            t=options.rules.t,
+            replication=options.replication,
+            embedded=any(cloud.is_embedded for cloud in clouds),
+            tasks={"map": 0, "reduce": 0},
+            clouds={cloud.name: CloudReport(cloud.config.engine) for cloud in clouds},
+        )
+        self._began = time.monotonic()
+        self._links: list[tuple[str, Link]] = []
+        self._executions: defaultdict[str, list[Execution]] = defaultdict(list)
+        self._accepted: dict[str, str] = {}
+        self._disputed: set[str] = set()
+        self._bad_copies: set[tuple[str, str]] = set()
+
+    def snapshot(self) -> Report:
+        """The report, with its running totals brought up to date. Any thread may ask."""
+        report = self.report
+        if report.state == "running":
+            report.seconds = self._now()
+        for name, cloud in report.clouds.items():
+            links = [link for owner, link in self._links if owner == name]
+            cloud.bytes_in = sum(link.bytes_sent for link in links)
+            cloud.bytes_out = sum(link.bytes_received for link in links)
+        report.bytes_moved = sum(c.bytes_in + c.bytes_out for c in report.clouds.values())
+        return report
+
+    def _now(self) -> float:
+        return round(time.monotonic() - self._began, 3)
+
+    # Clouds
+
+    def linked(self, cloud: str, link: Link) -> None:
+        self._links.append((cloud, link))
+
+    def cloud_up(self, name: str, key: str) -> None:
+        cloud = self.report.clouds[name]
+        if cloud.state == "down":
+            self.say(f"cloud {name} is back")
+        cloud.state, cloud.key = "up", key
+
+    def cloud_down(self, name: str, reason: str) -> None:
+        cloud = self.report.clouds[name]
+        cloud.state, cloud.reason = "down", reason
+        cloud.outages += 1
+        self.say(f"cloud {name} is out:\n{quoted(reason)}")
+        for execution in self.report.timeline:
+            if execution.cloud == name:
+                self.ended(execution, "failed")
+
+    def bad_copy(self, name: str, task: Task) -> None:
+        if (name, task.label) in self._bad_copies:
+            return
+        self._bad_copies.add((name, task.label))
+        cloud = self.report.clouds[name]
+        cloud.bad_copies += 1
+        if cloud.bad_copies <= _NOTICES_PER_CLOUD:
+            self.say(f"cloud {name}'s copy of {task.label} is missing or does not match its digest")
+
+    # Attempts
+
+    def started(self, name: str, task: Task) -> Execution:
+        execution = Execution(task.label, name, self._now())
+        self._executions[task.label].append(execution)
+        self.report.timeline.append(execution)
+        self.report.executions += 1
+        self.report.clouds[name].executions += 1
+        self.report.clouds[name].running += 1
+        return execution
+
+    def ended(self, execution: Execution, fate: Fate) -> None:
+        if execution.ended is None:
+            execution.ended, execution.fate = self._now(), fate
+            self.report.clouds[execution.cloud].running -= 1
+
+    def voted(self, execution: Execution, manifest: Digest, seconds: float) -> None:
+        self.ended(execution, "voted")
+        execution.fate, execution.vote = "voted", manifest[:_VOTE_SHOWN]
+        execution.seconds = round(seconds, 3)
+        self.report.clouds[execution.cloud].busy_seconds += execution.seconds
+        self._judge(execution)
+
+    # Tasks
+
+    def phase_began(self, name: str, tasks: Sequence[Task]) -> None:
+        self.report.phases.append(PhaseReport(name, len(tasks)))
+        for task in tasks:
+            self.report.tasks[task.phase] = self.report.tasks.get(task.phase, 0) + 1
+
+    def accepted(self, task: Task, manifest: Manifest, digest: Digest, *, resumed: bool) -> None:
+        self._accepted[task.label] = digest[:_VOTE_SHOWN]
+        for execution in self._executions.get(task.label, ()):
+            self._judge(execution)
+        if manifest.fault:
+            return
+        report, phase = self.report, self.report.phases[-1]
+        report.resumed += resumed
+        if task.phase != "sample":  # The maps will read those records again.
+            report.skipped += manifest.skipped
+            for name, amount in manifest.counters.items():
+                report.counters[name] = report.counters.get(name, 0) + amount
+        phase.verified += 1
+        if phase.verified == phase.tasks:
+            self.say(f"{phase.name}: {counted(phase.tasks, 'task')} done at {self._now():.1f} s")
+
+    def _judge(self, execution: Execution) -> None:
+        if execution.vote and (winner := self._accepted.get(execution.task)):
+            execution.fate = "verified" if execution.vote == winner else "outvoted"
+
+    def outvoted(self, name: str, task: Task) -> None:
+        cloud, label = self.report.clouds[name], task.label
+        cloud.outvoted += 1
+        cloud.outvoted_on.append(label)
+        if label not in self._disputed:
+            self._disputed.add(label)
+            dispute = Dispute(label, self._accepted[label], self._executions[label])
+            self.report.disputes.append(dispute)
+        if cloud.outvoted <= _NOTICES_PER_CLOUD:
+            self.say(f"cloud {name} was outvoted on {label}")
+
+    def absolve(self) -> None:
+        """The job is not deterministic, so losing a vote was no cloud's fault."""
+        self.report.disputes = []
+        for cloud in self.report.clouds.values():
+            cloud.outvoted, cloud.outvoted_on = 0, []
+
+    def finished(self, error: BaseException | None) -> None:
+        for execution in self.report.timeline:
+            self.ended(execution, "cancelled")
+        report = self.snapshot()
+        report.counters = dict(sorted(report.counters.items()))
+        if error:
+            report.state, report.error = "failed", str(error) or type(error).__name__
+        else:
+            report.state = "verified" if report.f or report.t else "unverified"

@@ -1,1 +1,0 @@
-from lab.fixtures import *  # noqa: F403
