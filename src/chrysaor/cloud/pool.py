@@ -33,15 +33,21 @@ _ENVIRONMENT = {
 class Pool:
     """Runs up to `slots` attempts at once. `report` is called from another thread."""
 
-    def __init__(self, site: Site, slots: int, report: Callable[[Outcome], None]) -> None:
-        self._site, self._slots, self._report = site, slots, report
+    def __init__(
+        self,
+        site: Site,
+        slots: int,
+        report: Callable[[Outcome], None],
+        python: str = sys.executable,
+    ) -> None:
+        self._site, self._slots, self._report, self._python = site, slots, report, python
         self._lock = threading.Lock()
         self._launch()
 
     def _launch(self) -> None:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("POLARS_")}
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "chrysaor.cloud.worker", str(self._slots)],
+            [self._python, "-P", "-m", "chrysaor.cloud.worker", str(self._slots)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=inherited | _ENVIRONMENT,

@@ -1,5 +1,6 @@
 """Engines: the unmodified runtimes that schedule attempts inside a cloud."""
 
+import json
 from collections.abc import Callable, Sequence
 from pkgutil import resolve_name
 from typing import Any, Protocol
@@ -9,9 +10,19 @@ import msgspec
 from chrysaor.task.attempt import Attempt, Outcome, Site
 
 type Report = Callable[[Outcome], None]
+type Settings = dict[str, str | int | float | bool]  # The engine's own, passed through.
 
 # By name, so that only the agent that uses an engine imports its client.
-ENGINES = {"local": "chrysaor.cloud.engines.local:LocalEngine"}
+ENGINES = {
+    "local": "chrysaor.cloud.engines.local:LocalEngine",
+    "hadoop": "chrysaor.cloud.engines.hadoop:HadoopEngine",
+    "spark": "chrysaor.cloud.engines.spark:SparkEngine",
+    "dask": "chrysaor.cloud.engines.dask:DaskEngine",
+}
+
+
+class EngineError(Exception):
+    """The engine cannot be used. The message says how to fix that."""
 
 
 class Engine(Protocol):
@@ -31,6 +42,19 @@ class Engine(Protocol):
 
 
 def open_engine(name: str, site: Site, options: dict[str, Any], report: Report) -> Engine:
-    kind = resolve_name(ENGINES[name])
-    engine: Engine = kind(site, msgspec.convert(options, kind.Options), report)
+    try:
+        kind = resolve_name(ENGINES[name])
+    except ModuleNotFoundError as error:
+        raise EngineError(f"{error}; install chrysaor[{name}] where the agent runs") from None
+    try:
+        checked = msgspec.convert(options, kind.Options)
+    except msgspec.ValidationError as error:
+        known = ", ".join(kind.Options.__struct_fields__)
+        raise EngineError(f"{error}; the options of the {name} engine are {known}") from None
+    engine: Engine = kind(site, checked, report)
     return engine
+
+
+def spell(settings: Settings) -> dict[str, str]:
+    """Values as Java's engines read them."""
+    return {k: v if isinstance(v, str) else json.dumps(v) for k, v in settings.items()}
