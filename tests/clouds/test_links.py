@@ -1,19 +1,20 @@
-"""The tunnel through RabbitMQ, with `cat` in the agent's place."""
+"""An agent behind each link, and the tunnel through RabbitMQ with `cat` in the agent's place."""
 
 import os
 import random
+import shlex
 import socket
 import subprocess
 import sys
-import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import pytest
 
 from chrysaor.cloud.broker.stream import PACKET_SIZE, WINDOW, Packet, Stream
+from chrysaor.task.attempt import Site
+from tests.clouds.probing import AGENT, CANARY, Cloud, eventually, is_running
 
 RELAY = [sys.executable, "-m", "chrysaor.cloud.broker"]
 LISTENER = """
@@ -56,11 +57,32 @@ def receive(link, size):
         return data
 
 
-def wait_until_gone(pid):
-    deadline = time.monotonic() + 30
-    while Path(f"/proc/{pid}").exists():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+def agent_command(folder):
+    return shlex.join(["env", f"CHRYSAOR_HOME={folder}/home", *AGENT])
+
+
+def check_agent(folder, link, env=None):
+    """It runs an attempt, and its work ends when the link is cut. Returns that work's trace."""
+    with Cloud(folder, Site("a", str(folder / "store")), "local", {}, env, link) as cloud:
+        canary = cloud.attempt(CANARY)
+        cloud.start(canary, cloud.attempt(cloud.probe("orphan", "wait")))
+        assert cloud.outcome(canary).manifest.output.size
+        orphan = cloud.running("orphan")
+        cloud.agent.terminate()
+        eventually(lambda: not is_running(orphan["pid"]))
+    return orphan
+
+
+def test_an_agent_through_ssh(sshd, tmp_path):
+    trace = check_agent(tmp_path, [*sshd.command, agent_command(tmp_path)])
+    assert "SSH_CONNECTION" in trace["env"]
+
+
+def test_an_agent_through_rabbitmq(rabbitmq, tmp_path, monkeypatch):
+    monkeypatch.setenv("CHRYSAOR_BROKER", url(rabbitmq, "a"))
+    with listening(rabbitmq, agent_command(tmp_path)):
+        trace = check_agent(tmp_path, RELAY, {"CHRYSAOR_BROKER": url(rabbitmq, "a", "proxy")})
+    assert "CHRYSAOR_BROKER" not in trace["env"]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -150,7 +172,7 @@ def test_a_session_ends_with_its_proxy(rabbitmq, relay_dies_too):
         if relay_dies_too:
             relay.kill()
         link.close()
-        wait_until_gone(agent)
+        eventually(lambda: not is_running(agent))
 
 
 def test_failures_take_one_line_and_keep_the_password(rabbitmq):
