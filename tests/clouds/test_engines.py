@@ -211,7 +211,6 @@ def test_nothing_is_left_behind(session, request):
         eventually(lambda: not running_applications(hadoop))
         ends = {app["name"]: app["finalStatus"] for app in hadoop.applications()}
         assert ends["Chrysaor canary-0 and 5 more"] == "SUCCEEDED"
-        assert ends["Chrysaor map-0 and 1 more"] == "KILLED"
 
 
 def test_credentials_stay_out_of_sight(session, request):
@@ -245,6 +244,8 @@ def test_work_ends_with_a_killed_agent(engine, request, tmp_path):
     if engine == "hadoop":
         hadoop = request.getfixturevalue("hadoop")
         eventually(lambda: not running_applications(hadoop) and not job_files(hadoop))
+        latest = max(hadoop.applications(), key=lambda app: app["startedTime"])
+        assert latest["finalStatus"] == "KILLED"
 
 
 @pytest.mark.parametrize("engine", CLUSTERS)
