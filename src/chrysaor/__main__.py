@@ -1,3 +1,3 @@
 from chrysaor.ui.cli import main
 
-main()
+raise SystemExit(main())
