@@ -3,13 +3,16 @@
     Job(mapper=words, reducer=agg.sum)
 
 Integers and Decimals add up exactly. Floats add up as Python's `sum` adds them, split by split.
+A NaN among a key's values makes its sum, mean, min and max NaN.
 """
 
 import builtins
+import operator
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, localcontext
+from functools import partial
 from typing import Any, Literal
 
 __all__ = ["count", "first", "identity", "last", "max", "mean", "min", "sum"]
@@ -45,15 +48,32 @@ def exactly() -> Any:
 
 
 def _add_states(states: Iterable[tuple[Any, int]]) -> tuple[Any, int]:
-    totals, counts = zip(*states, strict=True)
-    return builtins.sum(totals), builtins.sum(counts)
+    count = 0
+
+    def totals() -> Iterator[Any]:
+        nonlocal count
+        for total, part in states:
+            count += part
+            yield total
+
+    return builtins.sum(totals()), count
+
+
+def _best(beats: Callable[[Any, Any], bool], values: Iterable[Any]) -> Any:
+    # Around a NaN, what the built-in `min` returns would depend on where the input was split.
+    rest = iter(values)
+    best = next(rest)
+    for value in rest:
+        if best == best and (value != value or beats(value, best)):
+            best = value
+    return best
 
 
 sum = Aggregator("sum", builtins.sum)
 count = Aggregator("count", builtins.sum, prepare=lambda _: 1)
 mean = Aggregator("mean", _add_states, lambda value: (value, 1), lambda state: state[0] / state[1])
-min = Aggregator("min", builtins.min)
-max = Aggregator("max", builtins.max)
+min = Aggregator("min", partial(_best, operator.lt))
+max = Aggregator("max", partial(_best, operator.gt))
 first = Aggregator("first", lambda values: next(iter(values)))
 last = Aggregator("last", lambda values: deque(values, maxlen=1)[0])
 

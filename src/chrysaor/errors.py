@@ -17,6 +17,12 @@ class JobError(ChrysaorError):
     exit_status = 1
 
 
+class VerificationError(ChrysaorError):
+    """An output is not what its receipt says, or the receipt does not prove it."""
+
+    exit_status = 1
+
+
 class UsageError(ChrysaorError):
     """Bad options or configuration."""
 
@@ -37,6 +43,15 @@ class NoQuorumError(ChrysaorError):
     """Too many clouds are faulty or out of reach."""
 
     exit_status = 4
+
+
+@contextmanager
+def naming(path: object) -> Iterator[None]:
+    """A failed write does not know its file, and the user must learn which disk is full."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 @contextmanager

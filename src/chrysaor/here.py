@@ -52,7 +52,8 @@ def run_here(
                     _deliver(workspace, phase)
                 ledger.enter(phase, task.number, "")
         tracker.finished(None)
-        destination.publish(phase, make_receipt(workload, ledger.phases, tracker.report))
+        receipt = make_receipt(workload, ledger.phases, tracker.report, files.piece_size)
+        destination.publish(phase, receipt)
     return tracker.report
 
 

@@ -1,8 +1,6 @@
 """What `Job.run` returns."""
 
 import os
-import shutil
-import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from chrysaor.home import home
 from chrysaor.proxy.report import Report
+from chrysaor.scratch import Scratch
 from chrysaor.task.spec import Skipped
 
 if TYPE_CHECKING:
@@ -26,9 +25,10 @@ class Result:
 
     def __init__(self, output: str) -> None:
         self.output = output
-        self.folder = Path(tempfile.mkdtemp(dir=home("tmp")))
+        scratch = Scratch(home("tmp"))
+        self.folder = scratch.path
         self.fetch: Callable[[Path], None] | None = None  # For pairs that are still in the clouds.
-        weakref.finalize(self, _remove, self.folder, os.getpid())
+        weakref.finalize(self, _remove, scratch, os.getpid())
 
     @property
     def counters(self) -> dict[str, int]:
@@ -40,7 +40,9 @@ class Result:
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
         from chrysaor.task.pairs import as_tuples
+        from chrysaor.task.values import find_class
 
+        find_class.cache_clear()  # A notebook may have defined a class again.
         for block in self._blocks():
             yield from as_tuples(block)
 
@@ -59,6 +61,6 @@ class Result:
         return f"<{self.report.state} result of {self.report.job}{where}>"
 
 
-def _remove(folder: Path, owner: int) -> None:
+def _remove(scratch: Scratch, owner: int) -> None:
     if os.getpid() == owner:  # Not when a forked child exits.
-        shutil.rmtree(folder, ignore_errors=True)
+        scratch.close()

@@ -1,10 +1,14 @@
 """JSON Lines: a JSON value per line."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
+from types import GenericAlias
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import msgspec
@@ -19,9 +23,11 @@ if TYPE_CHECKING:
 
 MAX_NESTING = 100
 
-_FIELD_TYPES = (str, int, float, Decimal, bool, list, dict)
+_SCALARS = (str, int, float, Decimal, bool)
+_FIELD_TYPES = (*_SCALARS, list, dict, *(GenericAlias(list, kind) for kind in _SCALARS))
 _ALL_BUT_OPENINGS = bytes(set(range(256)) - set(b"[{\n"))
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_ESCAPED_COLON = re.compile(rb"\\u003[aA]")
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
 
 type Decode = Callable[[list[bytes]], list[Any]]
@@ -29,18 +35,21 @@ type Decode = Callable[[list[bytes]], list[Any]]
 
 @dataclass(frozen=True, kw_only=True)
 class JsonLines(Encoded, Format):
-    """The value on each line that is not blank. Frames have a column per key."""
+    """The value on each line that is not blank. Frames need `fields`, and have those columns."""
 
     # Read only these keys, as these types. One that is missing or null is None.
-    fields: Mapping[str, type] | None = None
+    fields: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.fields is not None and not (
             self.fields and all(kind in _FIELD_TYPES for kind in self.fields.values())
         ):
-            choices = ", ".join(kind.__name__ for kind in _FIELD_TYPES)
-            raise UsageError(f"JsonLines(fields=...) maps each name to one of {choices}")
+            choices = ", ".join(kind.__name__ for kind in _SCALARS)
+            raise UsageError(
+                f"JsonLines(fields=...) maps each name to one of {choices}; to a list of one of "
+                "those, such as list[str]; or to list or dict"
+            )
 
     def cut(self, name: str, file: BinaryIO, split_size: int) -> Iterator[Piece]:
         return lines.cut(name, file, split_size, self.encoding)
@@ -55,6 +64,11 @@ class JsonLines(Encoded, Format):
     ) -> Iterator[Batch[pl.DataFrame] | BadRecord]:
         from chrysaor.formats.columns import as_frames
 
+        if not self.fields:
+            raise UsageError(
+                f"{piece.file}: JSON Lines has no schema, so a batch mapper's columns would depend "
+                'on where the file is split; name them, as in JsonLines(fields={"amount": float})'
+            )
         return as_frames(self._read(self.blocks(piece, extents, lines.FRAME_SIZE)), self.fields)
 
     def _read(self, blocks: Iterator[Block]) -> Iterator[Batch[list[Any]] | BadRecord]:
@@ -68,12 +82,17 @@ class JsonLines(Encoded, Format):
                 raise ValueError("nested too deeply")
             texts = data.split(b"\n")
             filled = cache(lambda: [index for index, text in enumerate(texts) if text.strip()])
-            records = decode(list(filter(bytes.strip, texts)))
+            records = decode(values := list(filter(bytes.strip, texts)))
+            if _may_repeat_a_key(data, values, None if self.fields else records):
+                for value in values:
+                    _refuse_repeated_keys(value)
             return Batch(records, lambda row: block.locate(filled()[row]))
 
         def fault(line: Block) -> str | None:
             try:
                 parse(line)
+            except _RepeatedKeyError as error:
+                return f"the key {error} is repeated in one object; mend it or skip bad records"
             except ValueError:
                 return line.decoding_fault() or self._explain(line.as_utf8())
             return None
@@ -99,12 +118,37 @@ class JsonLines(Encoded, Format):
             try:
                 _decoder(((name, kind),))([line])
             except ValueError:
-                return f"{name!a} is not of type {kind.__name__}, as JsonLines(fields=...) says"
+                return f"{name!a} is not of type {_name(kind)}, as JsonLines(fields=...) says"
         return "a number is too large; read it as a Decimal with JsonLines(fields=...)"
 
 
+def _name(kind: Any) -> str:
+    return str(kind if isinstance(kind, GenericAlias) else kind.__name__)
+
+
+class _RepeatedKeyError(ValueError):
+    pass
+
+
+def _may_repeat_a_key(data: bytes, texts: list[bytes], values: list[Any] | None) -> bool:
+    """The quick decoder keeps a key's last value. Whatever it dropped took a colon with it."""
+    with suppress(ValueError):
+        encoded = msgspec.json.encode(values or _decoder(())(texts))
+        return encoded.count(b":") != data.count(b":") or bool(_ESCAPED_COLON.search(data))
+    return True
+
+
+def _refuse_repeated_keys(text: bytes) -> None:
+    def check(members: list[tuple[str, Any]]) -> None:
+        for key, count in Counter(key for key, _ in members).items():
+            if count > 1:
+                raise _RepeatedKeyError(ascii(key[:100]))
+
+    json.loads(text.decode(), object_pairs_hook=check, parse_int=len, parse_float=len)
+
+
 @cache
-def _decoder(fields: tuple[tuple[str, type], ...]) -> Decode:
+def _decoder(fields: tuple[tuple[str, Any], ...]) -> Decode:
     # Line by line, since msgspec's `decode_lines` lets values share a line or span several.
     if not fields:
         decode = msgspec.json.Decoder().decode

@@ -1,5 +1,6 @@
 """What a job's own code can ask of the task that it runs in."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from operator import index
@@ -35,7 +36,10 @@ def count(name: str, amount: int = 1) -> None:
 
 
 def param(name: str, default: Any = _REQUIRED) -> Any:
-    """A job parameter. Text from the command line is converted to the type of the default."""
+    """A job parameter. Text from the command line is converted to the type of the default.
+
+    For a list, tuple, set or dict, the text is JSON.
+    """
     if name not in current.params:
         if default is _REQUIRED:
             raise UsageError(f"the job needs a parameter: pass --param {name}=VALUE")
@@ -45,11 +49,20 @@ def param(name: str, default: Any = _REQUIRED) -> Any:
         return value
     kind = type(default)
     try:
-        return (
-            _TRUTH[value.lower()] if kind is bool else getattr(kind, "fromisoformat", kind)(value)
-        )
-    except ValueError, KeyError, ArithmeticError:
+        return _convert(value, kind)
+    except ValueError, KeyError, TypeError, ArithmeticError:
         raise UsageError(f"--param {name}: {value!r} is not a valid {kind.__name__}") from None
+
+
+def _convert(text: str, kind: Any) -> Any:
+    if kind is bool:
+        return _TRUTH[text.lower()]
+    if kind in (list, tuple, set, frozenset, dict):
+        parsed = json.loads(text)
+        if not isinstance(parsed, dict if kind is dict else list):
+            raise ValueError
+        return kind(parsed)
+    return getattr(kind, "fromisoformat", kind)(text)
 
 
 def source() -> str:

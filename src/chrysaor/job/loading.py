@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from sysconfig import get_python_version
@@ -13,10 +14,13 @@ from chrysaor.errors import UsageError
 from chrysaor.job import context
 from chrysaor.job.model import Job
 
+_classes: list[type] = []  # Keeps them alive, to be found by name.
+
 
 class Pickled(Struct, frozen=True):
     data: bytes
     python: str  # Bytecode is for one minor version.
+    classes: tuple[bytes, ...] = ()  # Those whose instances a data set might hold.
 
 
 class Settings(Struct, frozen=True):
@@ -54,5 +58,8 @@ def load(settings: Settings, folder: Path) -> Job:
             f"Job.run was called in Python {settings.entry.python}, and this worker has "
             f"{get_python_version()}; match them, or put the job in a file for `chrysaor run`"
         )
+    for pickled in settings.entry.classes:
+        with suppress(ImportError):  # Most of them are not in the data, and so not needed.
+            _classes.append(pickle.loads(pickled))
     job: Job = pickle.loads(settings.entry.data)
     return job

@@ -4,8 +4,7 @@ import dis
 import io
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
-from pathlib import Path
+from contextlib import ExitStack, contextmanager, suppress
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -14,18 +13,13 @@ import cloudpickle
 from chrysaor.errors import UsageError
 from chrysaor.job.shipping import Shipment
 from chrysaor.task.faults import is_library
+from chrysaor.task.values import record_classes
 
 
 def pickle_job(job: object, shipment: Shipment) -> bytes:
-    """The user's own modules go by value, so tasks see them as they are now, not as on disk."""
     buffer = io.BytesIO()
-    with ExitStack() as stack:
-        registered = cloudpickle.list_registry_pickle_by_value()
-        for name, module in list(sys.modules.items()):
-            if name not in registered and _is_the_users(name, module):
-                cloudpickle.register_pickle_by_value(module)
-                stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        pickler = _Pickler(buffer)
+    pickler = _Pickler(buffer)
+    with _own_modules_by_value():
         try:
             pickler.dump(job)
         except Exception as error:
@@ -34,8 +28,48 @@ def pickle_job(job: object, shipment: Shipment) -> bytes:
                 "connections inside the task, such as in the __init__ of a mapper class"
             ) from error
     for name in sorted(pickler.by_name):
-        shipment.add_module(name, _root_of(name))
+        shipment.add_import(name)
     return buffer.getvalue()
+
+
+def pickle_classes() -> tuple[bytes, ...]:
+    """The caller's dataclasses, enums and named tuples, for a job that reads a data set.
+
+    It may hold instances of any of them, although the job's own code names none.
+    """
+    newest: dict[tuple[str, str], type] = {}
+    for kind in filter(_is_the_callers, record_classes()):
+        newest.setdefault((kind.__module__, kind.__qualname__), kind)
+    pickles = []
+    with _own_modules_by_value():
+        for kind in newest.values():
+            # If the data does hold this one, the task will name it.
+            with suppress(Exception):
+                _Pickler(buffer := io.BytesIO()).dump(kind)
+                pickles.append(buffer.getvalue())
+    return tuple(pickles)
+
+
+def _is_the_callers(kind: type) -> bool:
+    """Whether the script or notebook defines it, or imports it from a module of the user's."""
+    if kind.__module__ == "__main__":
+        return True
+    module = sys.modules.get(kind.__module__)
+    return _is_the_users(kind.__module__, module) and any(
+        value is kind or value is module for value in vars(sys.modules["__main__"]).values()
+    )
+
+
+@contextmanager
+def _own_modules_by_value() -> Iterator[None]:
+    """Tasks see the user's modules as they are now, not as they are on disk."""
+    with ExitStack() as stack:
+        registered = cloudpickle.list_registry_pickle_by_value()
+        for name, module in list(sys.modules.items()):
+            if name not in registered and _is_the_users(name, module):
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
 
 
 def _is_the_users(name: str, module: object) -> bool:
@@ -44,14 +78,6 @@ def _is_the_users(name: str, module: object) -> bool:
     file = vars(module).get("__file__")
     is_source = isinstance(file, str) and file.endswith(".py") and not is_library(file)
     return is_source and module.__name__ == name
-
-
-def _root_of(name: str) -> Path:
-    """The folder from which a module of the user's is imported, or one that has no module."""
-    top = name.partition(".")[0]
-    folders = (Path(entry).absolute() for entry in sys.path)
-    own = (folder for folder in folders if not is_library(f"{folder}/"))
-    return next((f for f in own if (f / f"{top}.py").exists() or (f / top).is_dir()), Path("/dev"))
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

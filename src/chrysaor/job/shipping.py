@@ -4,13 +4,18 @@ import ast
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
 from chrysaor.errors import UsageError
 from chrysaor.sizes import MB, format_size
+from chrysaor.task.faults import is_library
 
 MAX_PROGRAM_SIZE = 200 * MB  # Every task unpacks it.
+
+_IN_EVERY_WORKER = frozenset({*sys.stdlib_module_names, "chrysaor", "__main__"})
+_NOT_IN_TASKS = ("__name__ == '__main__'", "TYPE_CHECKING", "typing.TYPE_CHECKING")
 
 
 class Shipment:
@@ -39,7 +44,22 @@ class Shipment:
         elif (root / top / "__init__.py").is_file() or _is_bare_package(top, root):
             for file in _files_below(root / top, "*.py") if top != "chrysaor" else ():
                 self.add_source(file, root)
-        elif top not in (*sys.stdlib_module_names, "chrysaor", "__main__") and _exists(top):
+        else:
+            self._need(module)
+
+    def add_import(self, module: str) -> None:
+        """A module that is found as this process would find it."""
+        top = module.partition(".")[0]
+        spec = None if top in _IN_EVERY_WORKER else PathFinder.find_spec(top)
+        places = (spec.submodule_search_locations or [spec.origin]) if spec else []
+        if own := [place for place in places if place and not is_library(place)]:
+            self.add_module(module, Path(own[0]).absolute().parent)
+        else:
+            self._need(module)
+
+    def _need(self, module: str) -> None:
+        top = module.partition(".")[0]
+        if top not in _IN_EVERY_WORKER and _exists(top):
             self.packages.add(module)
 
     def add_side_files(self, names: Iterable[str | os.PathLike[str]], folder: Path) -> None:
@@ -94,10 +114,7 @@ def _imports(node: ast.AST) -> Iterator[str]:
             yield from (alias.name for alias in node.names)
         case ast.ImportFrom(level=0, module=str(module)):
             yield module
-        case ast.If() if any(word in ast.unparse(node.test) for word in _NOT_IN_TASKS):
-            return
+        case ast.If() if ast.unparse(node.test) in _NOT_IN_TASKS:
+            node = ast.Module(node.orelse, [])
     for child in ast.iter_child_nodes(node):
         yield from _imports(child)
-
-
-_NOT_IN_TASKS = ("__name__ == '__main__'", "TYPE_CHECKING")

@@ -7,7 +7,7 @@ import polars as pl
 from chrysaor.agg import Aggregator, exactly
 from chrysaor.task.columns import fields_of, is_tuple, to_column, to_objects, tuple_column
 from chrysaor.task.groups import aggregate, gather
-from chrysaor.task.pairs import Pairs, pairs
+from chrysaor.task.pairs import Pairs, concat, pairs
 
 
 def prepare(aggregator: Aggregator, frame: Pairs) -> Pairs:
@@ -21,9 +21,10 @@ def prepare(aggregator: Aggregator, frame: Pairs) -> Pairs:
 def fold(aggregator: Aggregator, frame: Pairs) -> Pairs:
     if (expression := _exact_expression(aggregator, frame["value"])) is not None:
         return aggregate(frame, expression)
-    keys, groups = gather(frame)
     with exactly():
-        return pairs(keys, to_column(list(map(aggregator.fold, groups))))
+        return concat(
+            [pairs(keys, to_column(list(map(aggregator.fold, g)))) for keys, g in gather(frame)]
+        )
 
 
 def finish(aggregator: Aggregator, frame: Pairs) -> Pairs:

@@ -7,9 +7,29 @@ import polars as pl
 
 from chrysaor.task.columns import SCALARS, Packed, to_column
 from chrysaor.task.pairs import BLOCK_WEIGHT, Pairs, pairs, weigh
-from chrysaor.task.values import pack
+from chrysaor.task.values import PairError, pack
 
 _MAX_BATCH = 16_384  # Small enough for the objects to stay in the processor's cache.
+_SETTLED = SCALARS | {Packed}
+NOT_PAIRS = frozenset({tuple, dict, str})  # Iterating these could pass for pairs: "ab" unpacks.
+
+
+def snapshot(item: object) -> object:
+    """Keep the item as it is now, even if the job changes it after yielding it."""
+    if type(item) is tuple:
+        try:
+            hash(item)
+        except TypeError:
+            return Packed(pack(item))
+    elif type(item) not in _SETTLED:
+        return Packed(pack(item))
+    return item
+
+
+def refuse_unless_empty(result: Any) -> None:
+    if result:
+        kind = type(result).__name__
+        raise PairError(f"yield each (key, value) pair, or return a list of them, not a {kind}")
 
 
 class _Side:
@@ -21,16 +41,8 @@ class _Side:
         self.uniform = True
 
     def admit(self, item: object) -> object:
-        """Keep the item as it is now, even if the job changes it after yielding it."""
         self.uniform = False
-        if type(item) is tuple:
-            try:
-                hash(item)
-            except TypeError:
-                return Packed(pack(item))
-        elif type(item) not in SCALARS:
-            return Packed(pack(item))
-        return item
+        return snapshot(item)
 
     def take(self) -> pl.Series:
         column = to_column(self.items, self.usual if self.uniform else None)
@@ -50,8 +62,8 @@ def collect(results: Iterable[Iterable[tuple[Any, Any]] | None]) -> Iterator[Pai
     for result in results:
         if result is None:
             continue
-        if type(result) is tuple and result:
-            raise TypeError("yield each (key, value) pair, or return a list of them, not a tuple")
+        if type(result) in NOT_PAIRS:
+            refuse_unless_empty(result)
         for key, value in result:
             keys.append(key if type(key) is key_type else admit_key(key))
             values.append(value if type(value) is value_type else admit_value(value))

@@ -4,7 +4,7 @@ A column of one plain type is stored as that type, and tuples as structs of such
 other column holds each item packed. Only a column of nothing but None contains nulls.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
@@ -14,7 +14,9 @@ from typing import Any
 
 import polars as pl
 
-from chrysaor.task.values import MAX_NESTING, pack, unpack
+from chrysaor.formats.columns import exact_series
+from chrysaor.sizes import MB
+from chrysaor.task.values import PairError, pack, unpack
 
 PACKED = pl.Struct({"packed": pl.Binary})
 DECIMAL = pl.Struct({"decimal": pl.String})  # Text keeps the scale of each: 2.50 is not 2.5.
@@ -30,6 +32,8 @@ _DTYPES: dict[type, pl.DataType] = {
 }
 SCALARS = frozenset({*_DTYPES, Decimal})
 _MAX_TUPLE_FIELDS = 32
+_MAX_TUPLE_DEPTH = 4
+_SLICE_WEIGHT = MB  # As Python objects, items can take thirty times their weight.
 
 
 class Packed(bytes):
@@ -49,16 +53,16 @@ def to_column(items: Sequence[Any], kind: type | None = None, depth: int = 0) ->
             return _one_nan(column) if kind is float else column
     elif kind is Decimal:
         return _wrap("decimal", pl.Series(list(map(str, items)), dtype=pl.String))
-    elif kind is tuple and depth < MAX_NESTING:
+    elif kind is tuple and depth < _MAX_TUPLE_DEPTH:
         width = len(items[0])
         if 0 < width <= _MAX_TUPLE_FIELDS and set(map(len, items)) == {width}:
             fields = (list(map(itemgetter(n), items)) for n in range(width))
             return tuple_column([to_column(field, depth=depth + 1) for field in fields])
-    return _pack_all(items)
+    return _pack_all(items, depth)
 
 
-def _pack_all(items: Sequence[Any]) -> pl.Series:
-    packed = [bytes(item) if type(item) is Packed else pack(item) for item in items]
+def _pack_all(items: Sequence[Any], depth: int = 0) -> pl.Series:
+    packed = [bytes(item) if type(item) is Packed else pack(item, depth) for item in items]
     return _wrap("packed", pl.Series(packed, dtype=pl.Binary))
 
 
@@ -93,6 +97,17 @@ def to_objects(column: pl.Series) -> list[Any]:
     return list(map(Decimal if dtype == DECIMAL else unpack, next(fields)))
 
 
+def in_slices(column: pl.Series) -> Iterator[list[Any]]:
+    """`to_objects` a little at a time, for a column that may be as large as a run."""
+    rows = len(column) * _SLICE_WEIGHT // (weight_of(column) + 1) + 1
+    return (to_objects(column.slice(start, rows)) for start in range(0, len(column) or 1, rows))
+
+
+def convert(column: pl.Series, function: Callable[[list[Any]], pl.Series]) -> pl.Series:
+    """Make a new column in Python. `function` must always return the same type of column."""
+    return pl.concat([function(items) for items in in_slices(column)])
+
+
 def common_dtype(first: pl.DataType, second: pl.DataType) -> pl.DataType:
     """The narrowest type of column that holds the items of both."""
     if first == second:
@@ -114,7 +129,7 @@ def widen(column: pl.Series, dtype: pl.DataType) -> pl.Series:
         return column
     if is_tuple(dtype):
         return tuple_column(list(map(widen, fields_of(column), _field_dtypes(dtype), strict=True)))
-    return _pack_all(to_objects(column))
+    return convert(column, _pack_all)
 
 
 def from_polars(column: pl.Series) -> pl.Series:
@@ -134,30 +149,45 @@ def from_polars(column: pl.Series) -> pl.Series:
         if dtype.is_integer() and not (narrow := column.cast(pl.Int64, strict=False)).has_nulls():
             return narrow
     elif isinstance(dtype, pl.Struct):
-        rows = zip(column.struct.unnest().rows(), column.is_null(), strict=True)
+        whole = to_objects(tuple_column([from_polars(field) for field in fields_of(column)]))
+        rows = zip(whole, column.is_null(), strict=True)
         return to_column([None if missing else row for row, missing in rows])
+    if _has_nanoseconds(column):
+        raise PairError("Python's times have no nanoseconds; round them, or cast them to integers")
     return to_column(column.to_list())
+
+
+def _has_nanoseconds(column: pl.Series) -> bool:
+    if isinstance(column.dtype, pl.Struct):
+        return any(map(_has_nanoseconds, fields_of(column)))
+    if column.dtype.is_nested():
+        return _has_nanoseconds(column.explode())
+    is_fine = column.dtype == pl.Time or getattr(column.dtype, "time_unit", None) == "ns"
+    return is_fine and (column.to_physical() % 1000 != 0).any()
 
 
 def to_polars(column: pl.Series) -> pl.Series:
     """A column for a batch function to work on. A tuple is a struct of fields "0", "1", ..."""
+    if not isinstance(column.dtype, pl.Struct):
+        return column
+    if column.dtype == PACKED:  # The odd ones out that caused the packing may be in other frames.
+        column = to_column(to_objects(column))
     if is_tuple(column.dtype):
-        return tuple_column([to_polars(field) for field in fields_of(column)])
-    if isinstance(column.dtype, pl.Struct):
-        items = to_objects(column)
-        # Polars would silently turn a mixture into one type, such as True into 1.
-        mixed = len(set(map(type, items)) - {NoneType}) > 1
-        return pl.Series(items, dtype=pl.Object if mixed else None)
-    return column
+        fields = [to_polars(field) for field in fields_of(column)]
+        if all(field.dtype != pl.Object for field in fields):  # A struct cannot hold objects.
+            return tuple_column(fields)
+    items = to_objects(column)
+    if len(set(map(type, items)) - {NoneType}) > 1:
+        return pl.Series(items, dtype=pl.Object)
+    return exact_series(items)
 
 
-def weights(column: pl.Series) -> pl.Series | int:
-    """Roughly the bytes of each item. Unlike memory in use, this depends on the items alone."""
+def weight_of(column: pl.Series) -> int:
+    """Roughly its bytes. Unlike memory in use, this depends on the items alone."""
     dtype = column.dtype
     if isinstance(dtype, pl.Struct):
-        return sum(map(weights, fields_of(column)))
-    if dtype == pl.String:
-        return column.str.len_bytes() + 16
-    if dtype == pl.Binary:
-        return column.bin.size() + 16
-    return 8
+        return sum(map(weight_of, fields_of(column)))
+    if dtype in (pl.String, pl.Binary):
+        sizes = column.str.len_bytes() if dtype == pl.String else column.bin.size()
+        return int(sizes.cast(pl.Int64).sum()) + 16 * len(column)
+    return 8 * len(column)

@@ -1,15 +1,18 @@
 """Brings together the values of each key."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, islice, pairwise
 from typing import Any
 
 import polars as pl
 
-from chrysaor.task.columns import to_objects
+from chrysaor.task.columns import in_slices, to_objects
 from chrysaor.task.ordering import sort_keys, sorts_itself
 from chrysaor.task.pairs import Pairs, concat
 from chrysaor.task.sorter import comparable
+
+_KEYS_AT_ONCE = 16_384
 
 
 def aggregate(frame: Pairs, value: pl.Expr) -> Pairs:
@@ -22,11 +25,21 @@ def aggregate(frame: Pairs, value: pl.Expr) -> Pairs:
     return query.select("key", "value").collect()
 
 
-def gather(frame: Pairs) -> tuple[pl.Series, Iterator[list[Any]]]:
-    """The distinct keys of a frame in any order, and the values of each."""
+def gather(frame: Pairs) -> Iterator[tuple[pl.Series, Iterator[Iterator[Any]]]]:
+    """The distinct keys of a frame, some at a time, with the values of each.
+
+    The values become Python objects only as they are read, so read the groups in order.
+    """
     grouped = aggregate(frame, pl.col("value"))
-    lists = grouped["value"]
-    return grouped["key"], _cut(to_objects(lists.explode()), lists.list.len())
+    values = chain.from_iterable(in_slices(grouped["value"].explode()))
+
+    def groups(lengths: pl.Series) -> Iterator[Iterator[Any]]:
+        for length in lengths.to_list():
+            yield (group := islice(values, length))
+            deque(group, maxlen=0)  # Pass over the values that were not wanted.
+
+    for some in grouped.select("key", pl.col("value").list.len()).iter_slices(_KEYS_AT_ONCE):
+        yield some["key"], groups(some["value"])
 
 
 def _cut(values: list[Any], lengths: pl.Series) -> Iterator[list[Any]]:

@@ -8,14 +8,15 @@ Partitions are chosen from it, so 1, 1.0 and True meet whichever tasks they came
 import dataclasses
 import decimal
 import math
-from datetime import date, datetime, time, timedelta
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from enum import Enum
 from typing import Any
 
 import polars as pl
 
-from chrysaor.task.columns import PACKED, fields_of, is_tuple, to_objects
+from chrysaor.task.columns import PACKED, convert, fields_of, is_tuple
 from chrysaor.task.values import PairError, simplify
 
 EXACT = decimal.Context(prec=decimal.MAX_PREC, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
@@ -56,7 +57,8 @@ def _encode(key: Any) -> bytes:
         case date():
             return b"G" + _encode(key.toordinal())
         case time():
-            return b"J" + _encode(datetime.combine(date.min, key))
+            zone = None if (offset := key.utcoffset()) is None else timezone(offset)
+            return b"J" + _encode(datetime.combine(date.min, key, zone))
         case timedelta():
             return b"K" + _encode(key // _MICROSECOND)
         case list():
@@ -66,7 +68,7 @@ def _encode(key: Any) -> bytes:
         case set() | frozenset():
             return b"N" + b"".join(sorted(map(_encode, key))) + _END
         case Enum():
-            return _sequence(b"O", (type(key).__qualname__, key.value))
+            return _sequence(b"O", (type(key).__module__, type(key).__qualname__, key.value))
         case _ if dataclasses.is_dataclass(key):
             compared = (getattr(key, f.name) for f in dataclasses.fields(key) if f.compare)
             return _sequence(b"P", (type(key).__module__, type(key).__qualname__, *compared))
@@ -114,7 +116,7 @@ def sort_keys(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String:
         return column.cast(pl.Binary)
     if column.dtype == PACKED:  # It may hold strings among other things.
-        return pl.Series(list(map(sort_key, to_objects(column))), dtype=pl.Binary)
+        return each_as_bytes(column, sort_key)
     return pl.select(pl.lit(_NOT_TEXT) + _encode_all(column)).to_series()
 
 
@@ -130,4 +132,8 @@ def _encode_all(column: pl.Series) -> pl.Expr:
     if column.dtype == pl.String:
         escaped = pl.lit(column).str.replace_many(["\0", "\1"], ["\1\1", "\1\2"])
         return pl.format("S{}\0", escaped).cast(pl.Binary)
-    return pl.lit(pl.Series(list(map(_encode, to_objects(column))), dtype=pl.Binary))
+    return pl.lit(each_as_bytes(column, _encode))
+
+
+def each_as_bytes(column: pl.Series, encode: Callable[[Any], bytes]) -> pl.Series:
+    return convert(column, lambda items: pl.Series(list(map(encode, items)), dtype=pl.Binary))

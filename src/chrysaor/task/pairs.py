@@ -13,7 +13,7 @@ from typing import BinaryIO
 import polars as pl
 
 from chrysaor.sizes import MB
-from chrysaor.task.columns import common_dtype, to_objects, weights, widen
+from chrysaor.task.columns import common_dtype, to_objects, weight_of, widen
 
 type Pairs = pl.DataFrame
 type Dtypes = tuple[pl.DataType, pl.DataType]
@@ -54,19 +54,18 @@ def concat(frames: Sequence[Pairs]) -> Pairs:
 
 
 def weigh(frame: Pairs) -> int:
-    each = (weights(frame["key"]), weights(frame["value"]))
-    return sum(w * len(frame) if isinstance(w, int) else int(w.cast(pl.Int64).sum()) for w in each)
+    return weight_of(frame["key"]) + weight_of(frame["value"])
 
 
-def runs(frames: Iterable[Pairs], weight: int = RUN_WEIGHT) -> Iterator[Pairs]:
-    """Join neighbouring frames until each weighs `weight`."""
+def runs(frames: Iterable[Pairs], weight: int | None = None) -> Iterator[Pairs]:
+    """Join neighbouring frames until each weighs `weight`, or else as much as a run."""
     held: list[Pairs] = []
     held_weight = 0
     for frame in frames:
         if len(frame):
             held.append(frame)
             held_weight += weigh(frame)
-        if held_weight >= weight:
+        if held_weight >= (weight or RUN_WEIGHT):
             run, held, held_weight = concat(held), [], 0
             yield run
             del run  # Or it would stay in memory while the next one is gathered.

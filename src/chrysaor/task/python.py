@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import starmap
 from operator import index
 from typing import Any, override
 
@@ -15,9 +14,9 @@ from chrysaor.job import context
 from chrysaor.job.loading import Settings, load
 from chrysaor.job.model import Function, Job, batch
 from chrysaor.outputs import writer_for
-from chrysaor.task import aggregation, shuffle
+from chrysaor.task import aggregation, shuffle, tables
 from chrysaor.task.collect import collect
-from chrysaor.task.columns import to_column, to_objects
+from chrysaor.task.columns import convert, to_column, to_objects
 from chrysaor.task.groups import gather, group_lengths, stream_groups, whole_groups
 from chrysaor.task.ordering import sort_keys
 from chrysaor.task.pairs import Pairs, read_blocks, runs
@@ -26,6 +25,7 @@ from chrysaor.task.results import write_result
 from chrysaor.task.runtime import Runtime
 from chrysaor.task.sorter import by_key, comparable, sort_pairs
 from chrysaor.task.spec import Output
+from chrysaor.task.values import find_class
 from chrysaor.task.workspace import Workspace
 
 
@@ -36,6 +36,7 @@ class PythonRuntime(Runtime):
         self._job = job or load(self._settings, workspace.folder)
         self._step = self._job.steps[self.task.step]
         self._cursor = Cursor()
+        find_class.cache_clear()  # A notebook may have defined a class again.
         context.current.counters, context.current.file = workspace.counters, ""
 
     @override
@@ -48,6 +49,10 @@ class PythonRuntime(Runtime):
 
     @override
     def run(self) -> Output:
+        if self.task.phase == "shape":
+            return tables.join_shapes(self.workspace)
+        if self.task.phase == "write":
+            return tables.write_table(self.workspace, self._settings.output_format)
         if self.task.phase == "sample":
             return shuffle.write_sample(self._map(), self.workspace)
         if self.task.phase == "map" and self._step.reducer:
@@ -87,9 +92,13 @@ class PythonRuntime(Runtime):
 
     def _call_combiner(self, combiner: Function, run: Pairs) -> Iterator[Pairs]:
         with self._cursor.elsewhere():
-            keys, groups = gather(run)
-            each_key = self._cursor.over_keys(to_objects(keys))
-            yield from collect(map(combiner, each_key, map(iter, groups), strict=True))
+            yield from collect(
+                combiner(key, values)
+                for keys, groups in gather(run)
+                for key, values in zip(
+                    self._cursor.over_keys(to_objects(keys)), groups, strict=True
+                )
+            )
 
     def _partitioner(self) -> shuffle.Partitioner:
         chosen, partitions = self._step.partitioner, self.task.partitions
@@ -103,9 +112,12 @@ class PythonRuntime(Runtime):
                 raise ValueError(f"the partitioner chose {number}, not 0 to {partitions - 1}")
             return number
 
+        def choose_each(keys: list[Any]) -> pl.Series:
+            return pl.Series([choose(key) for key in self._cursor.over_keys(keys)], dtype=pl.Int32)
+
         def by_function(keys: pl.Series) -> pl.Series:
             with self._cursor.elsewhere():
-                return pl.Series(list(map(choose, self._cursor.over_keys(to_objects(keys)))))
+                return convert(keys, choose_each)
 
         return by_function
 
@@ -121,7 +133,7 @@ class PythonRuntime(Runtime):
         reducer = instantiate(self._step.reducer)
         if isinstance(reducer, batch):
             return call_on_pairs(reducer, whole_groups(ordered))
-        return collect(starmap(reducer, self._follow(stream_groups(ordered))))
+        return collect(self._call_reducer(reducer, ordered))
 
     def _aggregate(self, aggregator: agg.Aggregator, frames: Iterable[Pairs]) -> Iterator[Pairs]:
         # Folding first leaves only the distinct keys of each run to be sorted.
@@ -136,10 +148,11 @@ class PythonRuntime(Runtime):
         if not callable(rank):
             return [*by_key(frame), comparable(values)]
         # The function's results may differ in type from frame to frame; their sort keys do not.
-        return [*by_key(frame), sort_keys(to_column(list(map(rank, to_objects(values)))))]
+        ranks = convert(values, lambda some: sort_keys(to_column([rank(each) for each in some])))
+        return [*by_key(frame), ranks]
 
-    def _follow(self, groups: Iterator[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
+    def _call_reducer(self, reducer: Function, frames: Iterator[Pairs]) -> Iterator[Any]:
         group: tuple[Any, ...] = ()
         self._cursor.describe = lambda: describe_key(group[0]) if group else ""
-        for group in groups:
-            yield group
+        for group in stream_groups(frames):
+            yield reducer(group[0], group[1])

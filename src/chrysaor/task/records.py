@@ -1,4 +1,8 @@
-"""Feeds a map task's input to the job's mapper, and remembers how far it has got."""
+"""Feeds a map task's input to the job's mapper, and remembers how far it has got.
+
+The job's functions are never called through `map`, which would take a StopIteration that one of
+them lets out for the end of the input, and drop the rest in silence.
+"""
 
 import reprlib
 from collections.abc import Callable, Iterable, Iterator
@@ -9,11 +13,11 @@ from typing import Any
 
 import polars as pl
 
-from chrysaor.errors import InputError
+from chrysaor.errors import InputError, UsageError
 from chrysaor.formats.base import BadRecord, Batch, Format
 from chrysaor.job import context
 from chrysaor.job.model import Function, batch
-from chrysaor.task.collect import collect
+from chrysaor.task.collect import NOT_PAIRS, collect, refuse_unless_empty, snapshot
 from chrysaor.task.columns import from_polars, to_objects, to_polars
 from chrysaor.task.faults import NEVER_THE_JOBS
 from chrysaor.task.pairs import Pairs, blocks, pairs, read_blocks
@@ -97,7 +101,8 @@ class MapInput:
 
     def _map_frame(self, mapper: Function, frame: Pairs) -> Iterator[Any]:
         keys = self._cursor.over_keys(to_objects(frame["key"]))
-        return map(mapper, keys, to_objects(frame["value"]), strict=True)
+        for key, value in zip(keys, to_objects(frame["value"]), strict=True):
+            yield mapper(key, value)
 
     def of_files(self, mapper: Function, format: Format) -> Iterator[Pairs]:
         if isinstance(mapper, batch):
@@ -111,7 +116,8 @@ class MapInput:
 
     def _map_records(self, mapper: Function, format: Format) -> Iterator[Any]:
         for each in self._read(format.records):
-            yield from map(mapper, self._cursor.over(each.rows, each.locate))
+            for record in self._cursor.over(each.rows, each.locate):
+                yield mapper(record)
 
     def _read[Rows](
         self, read: Callable[..., Iterator[Batch[Rows] | BadRecord]]
@@ -133,8 +139,10 @@ class MapInput:
         def map_or_skip(record: object) -> object:
             before = counters.copy()
             try:
-                return list(mapper(record) or ())
-            except NEVER_THE_JOBS:
+                if type(result := mapper(record)) in NOT_PAIRS:
+                    refuse_unless_empty(result)
+                return [(snapshot(key), snapshot(value)) for key, value in result or ()]
+            except (*NEVER_THE_JOBS, UsageError, PairError):  # No fault of this record's.
                 raise
             except Exception as error:
                 if not self._skip(self._cursor.describe(), type(error).__name__):

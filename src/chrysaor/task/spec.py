@@ -18,7 +18,9 @@ type Text = Annotated[str, Meta(max_length=MAX_TEXT)]
 type Counters = Annotated[
     dict[Annotated[str, Meta(max_length=MAX_COUNTER_NAME)], int], Meta(max_length=MAX_COUNTERS)
 ]
-type Phase = Literal["map", "reduce", "sample", "list", "survey", "canary", "compare"]
+type Phase = Literal[
+    "map", "reduce", "sample", "shape", "write", "list", "survey", "canary", "compare"
+]
 
 
 class Blob(Struct, frozen=True):
@@ -44,6 +46,15 @@ class Program(Struct, frozen=True):
     files: dict[str, bytes] = {}  # Unpacked into each task's working folder.
 
 
+class Plan(Struct, frozen=True):
+    """The whole of which a task is a part, so that no receipt can pass off less for all of it."""
+
+    f: Count
+    t: Count
+    steps: Count
+    input: Digest  # Of what each map task of the first step reads, in order.
+
+
 class Task(Struct, frozen=True, omit_defaults=True):
     phase: Phase
     program: Blob | None = None
@@ -53,13 +64,14 @@ class Task(Struct, frozen=True, omit_defaults=True):
     pieces: tuple[Piece, ...] = ()
     outputs: tuple[Output, ...] = ()  # Earlier results that it reads as pairs.
     shuffle: Blob | None = None  # A list of map outputs. It reads segment `number` of each.
-    samples: tuple[Output, ...] = ()  # The keys that set the split points of a total sort.
+    samples: tuple[Output, ...] = ()  # Keys for a total sort's split points, or a table's shape.
     partitions: int = 0
     # For a task that ends a step, one segment each: a part of OUT, pairs for a later reader.
     writes: tuple[Literal["part", "pairs"], ...] = ()
     pattern: str = ""  # Which files of a replica it lists.
     files: tuple[tuple[str, int], ...] = ()  # The names and sizes that a survey cuts into pieces.
     piece_size: int = 0
+    plan: str = ""  # The digest of its run's `Plan`, which a vote thereby signs too.
 
     @property
     def label(self) -> str:

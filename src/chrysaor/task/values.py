@@ -4,7 +4,7 @@ Decoding builds data only. It imports nothing and calls none of the job's constr
 """
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from enum import Enum
@@ -81,7 +81,9 @@ def _extend(value: Any, depth: int) -> object:
 
 def simplify(value: Any) -> object:
     """The built-in value that a Counter, a NumPy scalar or the like stands for."""
-    if type(value).__module__ == "numpy" and value.ndim == 0 and type(value.item()) in _PLAIN:
+    # A datetime64 is left out, as its `item` can be a bare count of nanoseconds.
+    is_scalar = type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0
+    if is_scalar and value.dtype.kind in "biufSU" and type(value.item()) in _PLAIN:
         return value.item()
     for base in _PLAIN:
         if isinstance(value, base):
@@ -133,15 +135,28 @@ def _dataclass(parts: list[Any]) -> object:
     return instance
 
 
+def record_classes() -> Iterator[type]:
+    """Each dataclass, enum and named tuple; of a class that was defined again, the newest first."""
+    unvisited: list[type] = [object]
+    while unvisited:
+        kind = unvisited.pop()
+        is_named_tuple = issubclass(kind, tuple) and hasattr(kind, "_fields")
+        if is_named_tuple or issubclass(kind, Enum) or dataclasses.is_dataclass(kind):
+            yield kind
+        unvisited += type.__subclasses__(kind)
+
+
+def _member(parts: list[Any]) -> object:
+    module, name, value = parts
+    return Enum.__new__(find_class(module, name), value)  # A look-up, which also combines flags.
+
+
 @cache
 def find_class(module: str, name: str) -> Any:
     """Look among the classes that exist: one from a notebook or a closure cannot be imported."""
-    unvisited: list[type] = [object]
-    while unvisited:
-        kind = unvisited.pop()  # The newest first, for a class that was defined again.
+    for kind in record_classes():
         if (kind.__qualname__, kind.__module__) == (name, module):
             return kind
-        unvisited += type.__subclasses__(kind)
     raise PairError(f"the data holds a {module}.{name}, and no such class has been defined")
 
 
@@ -149,7 +164,7 @@ _BUILDERS: dict[str, Callable[[Any], object]] = {
     "c": _dataclass,
     "D": Decimal,
     "d": date.fromordinal,
-    "e": lambda parts: find_class(*parts[:2])._value2member_map_[parts[2]],
+    "e": _member,
     "f": frozenset,
     "i": partial(int, base=16),
     "M": partial(_moment, datetime),
