@@ -98,6 +98,7 @@ def _fetch(workload: Workload, data_set: str, options: Options, folder: Path) ->
     async def fetch() -> None:
         async with run.session(new_run_id()) as session:
             await run.fetch(session, run.stored[0][1], lambda n: [folder / f"part-{n}"])
+            await session.fleet.discard([session.fleet.area])
 
     wait_for(fetch())
 

@@ -6,6 +6,8 @@ import ctypes
 import os
 from pathlib import Path
 
+from chrysaor.errors import naming
+
 
 def private_folder(folder: Path) -> Path:
     """Make the folder, and any missing parent, so that only its owner can enter it."""
@@ -36,8 +38,9 @@ def write_atomically(path: Path, data: bytes, *, replace: bool = True) -> None:
     draft = path.with_name(f".{path.name}.{os.urandom(8).hex()}")
     try:
         draft.touch(mode=0o600)
-        draft.write_bytes(data)
-        sync(draft)
+        with naming(path):
+            draft.write_bytes(data)
+            sync(draft)
         if replace:
             draft.replace(path)
         else:

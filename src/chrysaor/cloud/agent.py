@@ -59,9 +59,10 @@ class Agent:
     def _work(self, hello: Hello) -> None:
         self._signer = Signer(Path(hello.key_file).expanduser() if hello.key_file else own_key())
         with ExitStack() as stack:
+            # The keeper is closed last, when nothing more can be written to the store.
+            keeper = stack.enter_context(closing(Keeper(hello.site, self._send)))
             engine = open_engine(hello.engine, hello.site, hello.engine_options, self._report)
             stack.enter_context(closing(engine))
-            keeper = stack.enter_context(closing(Keeper(hello.site, self._send)))
             proof = self._signer.sign(greeting(hello.challenge))
             self._send(messages.Welcome(messages.PROTOCOL_VERSION, self._signer.public_key, proof))
             for order in read_frames(self._orders, Order):

@@ -1,19 +1,29 @@
 """Serves the proxy's requests to read, write and remove blobs."""
 
-import shutil
-import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from chrysaor.cloud.messages import Answer, Check, Read, Refusal, Remove, Reply, Sweep, Write
-from chrysaor.home import private_folder
+from chrysaor.cloud.messages import (
+    Answer,
+    Check,
+    Read,
+    Refusal,
+    Remove,
+    Reply,
+    Sweep,
+    Unstage,
+    Write,
+)
+from chrysaor.scratch import Scratch, sweep_scratch
 from chrysaor.stores import open_store
-from chrysaor.task.attempt import Site
+from chrysaor.task.attempt import RUNS, STAGED, Site
 from chrysaor.text import clip
+
+_BUSY_SECONDS = 24 * 3600
 
 
 class Keeper:
@@ -21,11 +31,11 @@ class Keeper:
         self._store = open_store(site.store, site.store_options)
         self._reply = reply
         self._threads = ThreadPoolExecutor(8)
-        scratch = site.scratch and private_folder(Path(site.scratch).expanduser())
-        self._uploads = Path(tempfile.mkdtemp(prefix="chrysaor-", dir=scratch))
+        self._scratch, self._uploads = site.scratch, Scratch(site.scratch)
+        self._removed: list[str] = []
         self._broken_uploads: dict[int, OSError] = {}
 
-    def serve(self, request: Read | Write | Check | Remove | Sweep) -> None:
+    def serve(self, request: Read | Write | Check | Remove | Sweep | Unstage) -> None:
         work: Callable[[], bytes | None]
         match request:
             case Read():
@@ -36,14 +46,20 @@ class Keeper:
             case Check():
                 work = partial(self._check, request)
             case Remove():
+                self._removed.append(request.name)
                 work = partial(self._store.remove, request.name)
             case Sweep():
-                work = partial(self._sweep, request)
+                work = self._sweep
+            case Unstage():
+                work = self._unstage
         self._threads.submit(self._answer, request.id, work)
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
-        shutil.rmtree(self._uploads, ignore_errors=True)
+        self._uploads.close()
+        with suppress(OSError):  # Attempts that were being cancelled may have written there since.
+            for name in self._removed:
+                self._store.remove(name)
 
     def _answer(self, request: int, work: Callable[[], bytes | None]) -> None:
         try:
@@ -51,9 +67,12 @@ class Keeper:
         except Exception as error:
             self._reply(Refusal(request, clip(str(error))))
 
+    def _draft(self, write: Write) -> Path:
+        return self._uploads.path / str(write.upload)
+
     def _append(self, write: Write) -> None:
         try:
-            with (self._uploads / str(write.upload)).open("ab") as file:
+            with self._draft(write).open("ab") as file:
                 file.write(write.data)
         except OSError as error:
             self._broken_uploads[write.upload] = error
@@ -62,21 +81,22 @@ class Keeper:
         if write.upload in self._broken_uploads:
             raise self._broken_uploads[write.upload]
         if write.name:
-            self._store.put(write.name, self._uploads / str(write.upload), durable=write.durable)
+            self._store.put(write.name, self._draft(write), durable=write.durable)
 
     def _check(self, check: Check) -> bytes:
         present = {name: entry.size for name, entry in self._store.list(check.folder).items()}
         return bytes(present.get(name) == size for name, size in check.sizes)
 
-    def _sweep(self, sweep: Sweep) -> bytes:
-        """The answer is the number of bytes removed."""
-        entries = defaultdict(list)
-        for name, entry in self._store.list(sweep.folder).items():
-            entries[name.partition("/")[0]].append(entry)
-        removed = 0
-        for name, inside in entries.items():
-            idle = time.time() - max(entry.modified for entry in inside)
-            if name not in sweep.keep and idle >= sweep.idle_seconds:
-                self._store.remove(f"{sweep.folder}/{name}")
-                removed += sum(entry.size for entry in inside)
-        return removed.to_bytes(8)
+    def _sweep(self) -> bytes:
+        return sweep_scratch(self._scratch).to_bytes(8)
+
+    def _unstage(self) -> bytes:
+        staged = self._store.list(STAGED)
+        # Every run, whoever's it is, puts its program in its area before it stages anything.
+        written = (entry.modified for entry in self._store.list(RUNS).values())
+        if staged and time.time() - max(written, default=0) < _BUSY_SECONDS:
+            raise OSError(
+                f"staged input may be in use: a job wrote to {RUNS}/ in the last 24 hours"
+            )
+        self._store.remove(STAGED)
+        return sum(entry.size for entry in staged.values()).to_bytes(8)

@@ -75,14 +75,14 @@ class Remove(Request, frozen=True):
 
 
 class Sweep(Request, frozen=True):
-    """Remove what is directly in the folder, if it has not been written to for a while."""
-
-    folder: str
-    idle_seconds: float
-    keep: list[str]
+    """Remove the scratch folders of dead processes. The answer is their number, in 8 bytes."""
 
 
-type Order = Hello | Run | Stop | Read | Write | Check | Remove | Sweep
+class Unstage(Request, frozen=True):
+    """Remove all staged input, unless a job may be using it. The answer is its size, in 8 bytes."""
+
+
+type Order = Hello | Run | Stop | Read | Write | Check | Remove | Sweep | Unstage
 
 
 # From the agent

@@ -7,7 +7,6 @@ never runs a job's code or a Polars query itself, so it has no state to pass on 
 import gc
 import os
 import selectors
-import shutil
 import signal
 import sys
 import tempfile
@@ -26,7 +25,7 @@ import chrysaor.outputs.text
 import chrysaor.task.python  # noqa: F401 (loaded once here, not once in each child)
 from chrysaor.cloud.frames import frame, read_frames
 from chrysaor.cloud.messages import Run, Stop
-from chrysaor.home import private_folder
+from chrysaor.scratch import Scratch
 from chrysaor.stores import open_store
 from chrysaor.task.attempt import Attempt, Failed, Finished, Outcome, Site
 from chrysaor.task.execute import execute
@@ -37,7 +36,7 @@ from chrysaor.text import MAX_TEXT, clip
 class _Child:
     pid: int
     attempt: int
-    scratch: Path
+    scratch: Scratch
     pipe: int
 
 
@@ -88,8 +87,7 @@ class WarmParent:
 
     def _start(self, attempt: Attempt) -> None:
         try:
-            parent = self._site.scratch and private_folder(Path(self._site.scratch).expanduser())
-            scratch = Path(tempfile.mkdtemp(prefix="chrysaor-", dir=parent)).resolve()
+            scratch = Scratch(self._site.scratch)
         except OSError as error:
             return self._report(Failed(attempt.id, f"no scratch folder: {error}"))
         for address in filter(None, (self._site.store, attempt.input_root)):
@@ -100,7 +98,7 @@ class WarmParent:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             pid = os.fork()
         if pid == 0:
-            self._be_child(attempt, scratch, pipe_end)
+            self._be_child(attempt, scratch.path, pipe_end)
         os.close(pipe_end)
         with suppress(OSError):  # The child does the same, and whichever is first will do.
             os.setpgid(pid, pid)
@@ -137,7 +135,7 @@ class WarmParent:
         outcome: Outcome | None = None
         with open(child.pipe, "rb", closefd=False) as pipe, suppress(msgspec.DecodeError):
             outcome = next(read_frames(pipe, Outcome), None)
-        log = _tail(child.scratch / "log")
+        log = _tail(child.scratch.path / "log")
         if isinstance(outcome, Finished):
             outcome = msgspec.structs.replace(outcome, log=log)
         if outcome:
@@ -153,7 +151,7 @@ class WarmParent:
         _, status = os.waitpid(child.pid, 0)
         self._selector.unregister(child.pipe)
         os.close(child.pipe)
-        shutil.rmtree(child.scratch, ignore_errors=True)
+        child.scratch.close()
         del self._children[child.attempt]
         return os.waitstatus_to_exitcode(status)
 

@@ -2,28 +2,18 @@
 
 import asyncio
 import queue
-import sys
 import tempfile
 from contextlib import closing, suppress
-from importlib.util import find_spec
-from pathlib import Path
 
-import chrysaor
 from chrysaor.cloud.pool import Pool
 from chrysaor.digests import Digest, digest_of
 from chrysaor.errors import UsageError
 from chrysaor.home import home, write_atomically
+from chrysaor.proxy.installed import installation
 from chrysaor.task.attempt import RUNS, Attempt, Failed, Outcome, Site
 from chrysaor.task.spec import Task
 
 CANARY = Task("canary", partitions=3)
-
-
-def installation() -> Digest:
-    """Changes whenever something is upgraded that could change a task's bytes."""
-    files = [spec.origin for name in ("polars", "pyarrow") if (spec := find_spec(name))]
-    installed = [Path(file).stat().st_mtime_ns for file in filter(None, files)]
-    return digest_of([chrysaor.__version__, sys.version, installed])
 
 
 class OwnCanary:

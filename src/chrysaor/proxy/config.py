@@ -10,6 +10,7 @@ import sys
 import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import unquote, urlsplit
@@ -24,6 +25,8 @@ from chrysaor.home import home
 from chrysaor.protocol.events import CloudTraits
 from chrysaor.proxy.options import Options, PathLike
 from chrysaor.signing import PublicKey
+from chrysaor.stores import VENDORS
+from chrysaor.stores.secrets import masked
 from chrysaor.text import counted, suggestion
 
 type Positive = Annotated[float, Meta(gt=0)]
@@ -31,6 +34,8 @@ type Positive = Annotated[float, Meta(gt=0)]
 _PATIENCE_SECONDS = {"local": 5, "dask": 10, "spark": 20, "hadoop": 60}
 _EMBEDDED_BYTES_PER_SECOND = 400e6
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_NO_SECRETS = {"HOME", "LOGNAME", "PATH", "PWD", "TMPDIR", "USER"}  # Every link needs them.
+_SERVER_OPTIONS = ("endpoint", "endpoint_url", "account_name", "storage_account_name")
 
 
 class CloudConfig(Struct, kw_only=True):
@@ -52,7 +57,7 @@ class CloudConfig(Struct, kw_only=True):
 class Cloud:
     name: str
     config: CloudConfig
-    variables: frozenset[str] = frozenset()  # Those of the environment that its table names.
+    variables: frozenset[str] = frozenset()  # The secret ones that its table names.
 
     @property
     def is_embedded(self) -> bool:
@@ -93,8 +98,32 @@ class Cloud:
 
     @property
     def secrets(self) -> list[str]:
-        values = [os.environ[name] for name in self.variables]
-        return sorted((value for value in values if len(value) > 3), key=len, reverse=True)
+        return _secrets(self.variables)
+
+    def censor(self, text: str) -> str:
+        return masked(text, self.secrets)
+
+    @property
+    def login(self) -> tuple[str, ...]:
+        """Where its link leads, without the password."""
+        if not self.is_brokered:
+            return tuple(self.command) if self.config.link else ()
+        url = urlsplit(self.config.link or "")
+        port = "" if url.port in (None, 5671, 5672) else str(url.port)  # One broker has both.
+        return url.hostname or "", port, unquote(url.path[1:]) or "/"
+
+    @property
+    def place(self) -> tuple[str, ...]:
+        """Where its store is, as a path from the outside in."""
+        options = {name.lower(): str(value) for name, value in self.config.store_options.items()}
+        scheme, _, path = self.config.store.removeprefix("file://").rpartition("://")
+        vendor = VENDORS.get(scheme.lower(), "")
+        named = (options.get(prefix + name) for name in _SERVER_OPTIONS for prefix in ("", vendor))
+        server = next(filter(None, named), "").rstrip("/") if vendor else ""
+        # A path, or a name such as localhost, is a different place behind each link.
+        is_relative = not scheme or "//localhost" in f"//{path} {server}"
+        behind = " ".join(self.login) if is_relative else ""
+        return behind, vendor, server, *filter(None, path.split("/"))
 
 
 def clouds_for(options: Options) -> list[Cloud]:
@@ -129,8 +158,9 @@ def eligible(clouds: Iterable[Cloud], options: Options, replicas: Iterable[str])
 
 
 def read_clouds(path: PathLike) -> list[Cloud]:
+    text = ""
     try:
-        document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        document = tomllib.loads(text := Path(path).read_text(encoding="utf-8-sig"))
         _refuse_typos(document, ["clouds"], "")
         tables = document.get("clouds")
         if not tables or not isinstance(tables, dict):
@@ -140,8 +170,14 @@ def read_clouds(path: PathLike) -> list[Cloud]:
     except OSError as error:
         raise UsageError(f"{error.filename}: {error.strerror}") from None
     except (UsageError, ValueError) as error:
-        raise UsageError(f"{os.fspath(path)}: {error}") from None
+        cause = masked(str(error), _secrets(set(_VARIABLE.findall(text)) - _NO_SECRETS))
+        raise UsageError(f"{os.fspath(path)}: {cause}") from None
     return clouds
+
+
+def _secrets(variables: Iterable[str]) -> list[str]:
+    values = (os.environ.get(name, "") for name in variables)
+    return sorted((value for value in values if len(value) > 3), key=len, reverse=True)
 
 
 def _read_cloud(name: str, table: object) -> Cloud:
@@ -161,9 +197,16 @@ def _read_cloud(name: str, table: object) -> Cloud:
         )
     if not config.store and config.engine != "local":
         raise UsageError(f"clouds.{name} needs a store that all of its workers can reach")
-    cloud = Cloud(name, config, frozenset(variables))
-    if not cloud.command:
-        raise UsageError(f"clouds.{name}.link is empty")
+    cloud = Cloud(name, config, frozenset(variables - _NO_SECRETS))
+    try:
+        is_usable = config.link is None or bool(cloud.login and "://" not in cloud.command[0])
+    except ValueError:  # Its message may quote a part of the password.
+        is_usable = False
+    if not is_usable:
+        raise UsageError(
+            f"clouds.{name}.link must be a command, such as `ssh HOST chrysaor agent`, or "
+            "amqps://USER:PASSWORD@HOST/VHOST with any of / ? # @ in the password percent-encoded"
+        )
     return cloud
 
 
@@ -175,8 +218,8 @@ def _with_defaults(cloud: Cloud) -> Cloud:
         config.store = str(home("clouds", cloud.name))
         # On the store's own disk, an output is stored by renaming it.
         config.scratch = config.scratch or f"{config.store}/scratch"
-    elif "://" not in config.store:
-        config.store = str(Path(config.store).expanduser().resolve())
+    elif "://" not in (folder := config.store.removeprefix("file://")):
+        config.store = str(Path(folder).expanduser().resolve())
     return cloud
 
 
@@ -205,27 +248,19 @@ def _expand(value: object, used: set[str]) -> object:
 
 
 def _refuse_sharing(clouds: Iterable[Cloud]) -> None:
-    owners: dict[tuple[str, object], str] = {}
-    for cloud in clouds:
-        for claim in _claims(cloud):
-            if (owner := owners.setdefault(claim, cloud.name)) != cloud.name:
-                raise UsageError(
-                    f"clouds {owner} and {cloud.name} share a {claim[0]}, so they are not "
-                    "independent; give each its own"
-                )
+    for one, other in combinations(clouds, 2):
+        if shared := _shared(one, other):
+            raise UsageError(
+                f"clouds {one.name} and {other.name} share a {shared}, so they are not "
+                "independent; give each its own"
+            )
 
 
-def _claims(cloud: Cloud) -> Iterable[tuple[str, object]]:
-    config = cloud.config
-    if config.key:
-        yield "key", config.key
-    if cloud.is_brokered:
-        url = urlsplit(config.link)
-        yield "broker vhost", (url.hostname, unquote(url.path[1:]) or "/")
-    elif config.link:
-        yield "login", tuple(cloud.command)
-    # A path, or a name such as localhost, is a different place behind each link.
-    place = urlsplit(config.store).hostname
-    endpoint = config.store_options.get("endpoint")
-    is_relative = place in (None, "localhost")
-    yield "store", (config.store.rstrip("/"), endpoint, config.link if is_relative else None)
+def _shared(one: Cloud, other: Cloud) -> str | None:
+    if one.config.key and one.config.key == other.config.key:
+        return "key"
+    if one.login and one.login == other.login:
+        return "broker vhost" if one.is_brokered else "login"
+    if all(a == b for a, b in zip(one.place, other.place, strict=False)):  # Or one holds the other.
+        return "store"
+    return None

@@ -87,8 +87,13 @@ class Connection:
             raise OutageError("its link closed")
         id = self.next_id()
         future = self._requests[id] = asyncio.get_running_loop().create_future()
-        # An agent that answered without reading would otherwise make orders pile up.
-        await self.link.send(kind(id, *arguments)).wait()
+        gone = self.link.send(kind(id, *arguments))
+        try:
+            await gone.wait()  # Or an agent that answered without reading would pile orders up.
+        except asyncio.CancelledError:
+            self.link.withdraw(gone)
+            future.cancel()
+            raise
         match await future:
             case Answer(data=data):
                 return data
@@ -177,7 +182,8 @@ class Connection:
                 raise UnfitError("it voted on a task that it was not given")
             if not vote.is_for(manifest):
                 raise UnfitError("it sent a vote that it had not signed")
-            ending = Answered(reply.finished, manifest, vote)
+            log, trace = map(self.cloud.censor, (reply.finished.log, reply.finished.traceback))
+            ending = Answered(replace(reply.finished, log=log, traceback=trace), manifest, vote)
         if self._held is None or attempt.task.phase == "canary":
             listener(ending)
             return

@@ -58,10 +58,23 @@ def read_record(name: str) -> Record | None:
     return record
 
 
+def _unknown(name: str) -> InputError:
+    known = ", ".join(data_set_names()) or "none"
+    return InputError(f"there is no {DATA_SET}{name}; the data sets here are: {known}")
+
+
+def forget(names: Sequence[str]) -> None:
+    """Without its record, a data set's area is one more that `clean` removes."""
+    for name in names:
+        if not record_path(name).exists():
+            raise _unknown(name)
+    for name in names:
+        record_path(name).unlink(missing_ok=True)
+
+
 def stored_phase(name: str, rules: Rules, clouds: Sequence[Cloud]) -> Phase:
     if not (record := read_record(name)):
-        known = ", ".join(data_set_names()) or "none"
-        raise InputError(f"there is no {DATA_SET}{name}; the data sets here are: {known}")
+        raise _unknown(name)
     if not all(still_stands(result, rules, clouds) for result in record.results):
         raise InputError(
             f"{DATA_SET}{name} was voted on by {', '.join(sorted(record.holders))}, which is no "

@@ -3,17 +3,17 @@
 import errno
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Self, override
 
 from chrysaor.errors import UsageError
 from chrysaor.home import exchange, home, sync
-from chrysaor.proxy.journal import lock
+from chrysaor.locks import lock
 from chrysaor.proxy.phase import Phase
 from chrysaor.proxy.steps import Finale, Writes
+from chrysaor.scratch import Scratch
 from chrysaor.stores import open_store
 
 SUCCESS, RECEIPT = "_SUCCESS", "_RECEIPT.json"
@@ -114,6 +114,11 @@ class Folder(Destination):
                 new.rename(self._path)
         sync(self._path.parent)
 
+    def abandon(self) -> None:
+        """Remove what a dead run has gathered."""
+        if self._work.exists():
+            self.__enter__().close()
+
     def _restore(self) -> None:
         """Undo a replacement that was cut short between its two renames."""
         if not os.path.lexists(self._path):
@@ -140,7 +145,7 @@ class Objects(Destination):
     @override
     def __enter__(self) -> Self:
         self._check_replaceable()
-        self.parts = Path(self.enter_context(tempfile.TemporaryDirectory(dir=home("tmp"))))
+        self.parts = self.enter_context(closing(Scratch(home("tmp")))).path
         return self
 
     def _check_replaceable(self) -> set[str]:

@@ -14,6 +14,7 @@ from chrysaor.cloud.engines import spell
 from chrysaor.home import home
 from chrysaor.protocol.events import CloudDown, CloudUp
 from chrysaor.proxy.canary import CANARY, OwnCanary
+from chrysaor.proxy.claims import Claim
 from chrysaor.proxy.config import Cloud
 from chrysaor.proxy.connection import Connection, Ending, RefusedError
 from chrysaor.proxy.link import Link, OutageError, UnfitError
@@ -48,23 +49,28 @@ class Fleet:
         self._settled = {name: asyncio.Event() for name in self.clouds}
         self._judged = {name: asyncio.Event() for name in self.clouds}
         self._failure: Exception | None = None
-        self._discarded: list[str] = []
+        self._claims: dict[str, Claim] = {}
+        self._cleared: dict[str, list[Cloud]] = {}  # For each area that was discarded.
 
     async def __aenter__(self) -> Self:
+        self.claim(self.area)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for keeper in self._keepers.values():
-            keeper.cancel()
-        await asyncio.gather(*self._keepers.values(), return_exceptions=True)
-        await asyncio.gather(
-            *(
-                asyncio.to_thread(FolderStore(folder).remove, area)
-                for cloud in self.clouds.values()
-                if (folder := cloud.folder_here)
-                for area in self._discarded
-            )
-        )
+        try:
+            for keeper in self._keepers.values():
+                keeper.cancel()
+            await asyncio.gather(*self._keepers.values(), return_exceptions=True)
+            await asyncio.gather(*(asyncio.to_thread(self._settle, a) for a in self._cleared))
+        finally:
+            for claim in self._claims.values():
+                claim.close()
+
+    def claim(self, area: str) -> Claim:
+        """Keep an area from being removed. Do so before any cloud is connected."""
+        if area not in self._claims:
+            self._claims[area] = Claim(area)
+        return self._claims[area]
 
     @property
     def contacted(self) -> list[str]:
@@ -94,23 +100,39 @@ class Fleet:
         return self._connections[name]
 
     async def discard(self, areas: Collection[str], holders: Iterable[str] = ()) -> None:
-        """Remove areas from the clouds in use and from `holders`, unless they are down or frozen.
+        """Remove areas from the clouds that may have them, which include `holders`.
 
-        Stores on this machine are cleared last, when their agents can no longer write to them.
+        What another run is reading, or a cloud that is down or frozen has, is left for `clean`.
         """
 
         async def remove(cloud: Cloud) -> None:
             with suppress(OutageError, RefusedError, TimeoutError):
                 async with asyncio.timeout(cloud.silence_seconds / 2):
-                    connection = await self.connection(cloud.name)
-                    for area in areas if not connection.seems_frozen else ():
-                        await connection.request(messages.Remove, area)
+                    for claim in claims:
+                        if not claim.covers(cloud):
+                            continue
+                        connection = await self.connection(cloud.name)
+                        if not connection.seems_frozen:
+                            await connection.request(messages.Remove, claim.area)
+                            self._cleared[claim.area].append(cloud)
 
-        self._discarded += areas
-        names = {*self._keepers, *holders}
-        await asyncio.gather(
-            *(remove(c) for c in self.clouds.values() if c.name in names and not c.folder_here)
-        )
+        for name in self.clouds.keys() & holders:
+            for area in areas:
+                self.claim(area).extend(self.clouds[name])
+        for claim in [claim for claim in map(self.claim, areas) if not claim.seize()]:
+            self._claims.pop(claim.area).close()
+        claims = [claim for area, claim in self._claims.items() if area in areas]
+        self._cleared |= {claim.area: [] for claim in claims}
+        await asyncio.gather(*(remove(c) for c in self.clouds.values() if not c.folder_here))
+
+    def _settle(self, area: str) -> None:
+        """Stores on this machine are cleared last, when their agents can no longer write."""
+        for cloud in self.clouds.values():
+            if folder := cloud.folder_here:
+                with suppress(OSError):
+                    FolderStore(folder).remove(area)
+                    self._cleared[area].append(cloud)
+        self._claims[area].strike(self._cleared[area])
 
     async def _keep(self, cloud: Cloud) -> None:
         pause = _FIRST_PAUSE_SECONDS
@@ -126,7 +148,7 @@ class Fleet:
         try:
             link = Link(cloud.command, self._environment(cloud))
         except UnfitError as error:
-            return self._lose(cloud, error)
+            return self._lose(cloud, UnfitError(cloud.censor(str(error))))
         connection = Connection(cloud, link)
         self._tracker.linked(cloud.name, link)
         grace_seconds = cloud.patience_seconds
@@ -164,8 +186,13 @@ class Fleet:
     def _welcome(self, connection: Connection) -> None:
         name = connection.cloud.name
         if (owner := self._owners.setdefault(connection.key, name)) != name:
-            raise UnfitError(f"it has the key of cloud {owner}, so the two share a login")
+            raise UnfitError(
+                f"it has the key of cloud {owner}, so the two share a login; give each its own"
+            )
+        for area in self._claims.keys() - self._cleared.keys():
+            self._claims[area].extend(connection.cloud)
         self._connections[name] = connection
+        self._judged[name].clear()
         self._tracker.cloud_up(name, connection.key)
         self._settled[name].set()
         if self.down.pop(name, None):
@@ -190,6 +217,7 @@ class Fleet:
 
     def _lose(self, cloud: Cloud, error: OutageError) -> OutageError:
         is_news = cloud.name not in self.down
+        self._tracker.report.clouds[cloud.name].reason = str(error)
         self.down[cloud.name] = error
         if is_news:
             self._tracker.cloud_down(cloud.name, str(error))

@@ -95,6 +95,10 @@ class LocalFiles:
         self._pieces: dict[tuple[str, str], list[Piece]] = {}
         self.abandoned = threading.Event()  # Ends the cutting, which runs in a thread.
 
+    @property
+    def piece_size(self) -> int:
+        return piece_size_for(self._split_size, self._workload)
+
     def cut(self) -> list[Split]:
         splits = []
         for source, files in self._files.items():
@@ -114,9 +118,8 @@ class LocalFiles:
                 raise changed(file)
 
     def _cut(self, source: str, file: str) -> Iterator[Piece]:
-        size = piece_size_for(self._split_size, self._workload)
         with (self.root / file).open("rb") as opened:
-            for piece in self._workload.formats[source].cut(file, opened, size):
+            for piece in self._workload.formats[source].cut(file, opened, self.piece_size):
                 if self.abandoned.is_set():
                     raise InterruptedError
                 yield piece

@@ -4,19 +4,19 @@ It is JSON Lines: a header, and then one entry for each accepted task. A task's 
 code, parameters and input, so an entry can never be taken for another task.
 """
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, BinaryIO, Self
+from typing import Annotated, Self
 
 import msgspec
 from msgspec import Meta, Struct
 
 from chrysaor.digests import Digest, digest
-from chrysaor.errors import UsageError
+from chrysaor.errors import UsageError, naming
 from chrysaor.home import home, sync
+from chrysaor.locks import lock
 from chrysaor.proxy.phase import Verified
 
 FORMAT = 1
@@ -39,21 +39,6 @@ def new_run_id() -> str:
 
 def journal_path(output: str) -> Path:
     return home("journals") / f"{digest(os.fsencode(output))}.jsonl"
-
-
-def lock(path: Path) -> BinaryIO:
-    """Open the file, made if need be, for this process alone. BlockingIOError if it is taken."""
-    while True:
-        file = os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b", buffering=0)
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            file.close()
-            raise
-        with suppress(FileNotFoundError):
-            if os.path.samestat(os.fstat(file.fileno()), path.stat()):
-                return file
-        file.close()  # Its last owner removed it in the meantime.
 
 
 def read_header(line: bytes) -> Header | None:
@@ -101,7 +86,7 @@ class Journal:
         self.voters = {cloud for entry in entries for cloud in entry.holders}
         if old and old.binding == self._binding:
             self.entries = {entry.manifest.task: entry for entry in entries}
-            if not lines or lines[-1]:
+            if not lines or lines[-1]:  # Or the next entry would be lost with the torn one.
                 self._write(b"\n")
             return
         self._file.truncate(self._file.seek(0))
@@ -120,8 +105,6 @@ class Journal:
         self._path.unlink()
 
     def _write(self, data: bytes) -> None:
-        try:
+        with naming(self._path):
             while data:
                 data = data[self._file.write(data) :]
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(self._path)) from None

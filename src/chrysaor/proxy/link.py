@@ -11,11 +11,13 @@ from contextlib import suppress
 import msgspec
 
 from chrysaor.cloud.frames import HEADER, frame
-from chrysaor.cloud.messages import MAX_REPLY_SIZE, Order, Reply
+from chrysaor.cloud.messages import CHUNK_SIZE, MAX_REPLY_SIZE, Answer, Heartbeat, Order, Reply
 
 _DECODER = msgspec.msgpack.Decoder(Reply)
 _BUFFER_SIZE = 4 * 2**20
 _STDERR_KEPT = 2000
+# Padding would let heartbeats use up the proxy's time, and answers, which are kept, its memory.
+_MAX_SIZES: dict[type, int] = {Heartbeat: 64, Answer: CHUNK_SIZE + 64}
 
 
 class OutageError(Exception):
@@ -47,7 +49,8 @@ class Link:
                 self._socket.close()
                 raise UnfitError(f"cannot run {command[0]}: {error.strerror}") from None
         self._socket.setblocking(False)
-        self._outbox: asyncio.Queue[tuple[bytearray, asyncio.Event]] = asyncio.Queue()
+        self._outbox: asyncio.Queue[asyncio.Event] = asyncio.Queue()
+        self._unsent: dict[asyncio.Event, bytearray] = {}
         self._writer = asyncio.create_task(self._write())
         self._stderr = b""
         assert self._process.stderr is not None
@@ -61,8 +64,13 @@ class Link:
         if self._writer.done():
             gone.set()
         else:
-            self._outbox.put_nowait((frame(order), gone))
+            self._unsent[gone] = frame(order)
+            self._outbox.put_nowait(gone)
         return gone
+
+    def withdraw(self, gone: asyncio.Event) -> None:
+        """Forget an order that has not begun to leave, since the agent may never read again."""
+        self._unsent.pop(gone, None)
 
     async def receive(self) -> Reply:
         (size,) = HEADER.unpack(await self._read(HEADER.size))
@@ -75,6 +83,8 @@ class Link:
             reply: Reply = _DECODER.decode(await self._read(size))
         except ValueError, RecursionError:
             raise UnfitError("it sent a malformed message") from None
+        if size > _MAX_SIZES.get(type(reply), size):
+            raise UnfitError("it sent a padded message")
         return reply
 
     async def last_words(self) -> str:
@@ -107,7 +117,8 @@ class Link:
         gone = asyncio.Event()
         try:
             while True:
-                data, gone = await self._outbox.get()
+                gone = await self._outbox.get()
+                data = self._unsent.pop(gone, b"")
                 await self._loop.sock_sendall(self._socket, data)
                 self.bytes_sent += len(data)
                 gone.set()
@@ -115,8 +126,8 @@ class Link:
             pass  # The reader finds out too, and knows more.
         finally:
             gone.set()
-            while not self._outbox.empty():
-                self._outbox.get_nowait()[1].set()
+            while self._unsent:
+                self._unsent.popitem()[0].set()
 
     async def _read(self, size: int) -> bytearray:
         data = bytearray(size)

@@ -19,7 +19,7 @@ from chrysaor.job.loading import Pickled, Settings, load_file
 from chrysaor.job.model import Job
 from chrysaor.job.pickling import pickle_job
 from chrysaor.job.shipping import Shipment
-from chrysaor.outputs import OUTPUT_FORMATS
+from chrysaor.outputs import OUTPUT_FORMATS, TABLE_FORMATS
 from chrysaor.proxy.options import Options
 from chrysaor.proxy.workload import StepShape, Workload
 from chrysaor.task.faults import describe
@@ -72,6 +72,8 @@ def _workload(
     if output_format not in OUTPUT_FORMATS:
         hint = suggestion(output_format, OUTPUT_FORMATS)
         raise UsageError(f"there is no output format {output_format}; {hint}")
+    if output_format == "parquet":  # Its version is in each part, so the handshake should list it.
+        shipment.packages.add("pyarrow.parquet")
     params = pickle.dumps(dict(sorted(options.params.items())), protocol=5)
     settings = Settings(entry, params, options.encoding, options.skip_bad_records, output_format)
     steps = [
@@ -89,4 +91,5 @@ def _workload(
         steps,
         {source: resolve(format, options.encoding) for source, format in job.formats.items()},
         tuple(sorted(shipment.packages)),
+        writes_table=output_format in TABLE_FORMATS,
     )

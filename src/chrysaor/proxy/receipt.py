@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 import chrysaor
 from chrysaor.digests import Digest, canonical, digest
@@ -14,9 +14,10 @@ from chrysaor.proxy.phase import Phase
 from chrysaor.proxy.report import Report
 from chrysaor.proxy.workload import Workload
 from chrysaor.signing import PublicKey, Signer, Vote
-from chrysaor.task.spec import Manifest, Task
+from chrysaor.task.spec import Count, Manifest, Task
 
 FORMAT = 1
+MAX_VOTES = 1000  # For one task.
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:chrysaor:receipt:v1"
@@ -30,13 +31,19 @@ class Subject(Struct, frozen=True):
 class VotedTask(Struct, frozen=True, omit_defaults=True):
     task: Task
     manifest: Manifest
-    votes: tuple[Vote, ...]
-    segments: tuple[tuple[int, Digest], ...] = ()  # Its output's index, if that was delivered.
+    votes: Annotated[tuple[Vote, ...], Meta(max_length=MAX_VOTES)]
+    segments: tuple[tuple[Count, Digest], ...] = ()  # Its output's index, if that was delivered.
+    replica: str | None = None  # Where its files were, if not with the proxy.
+
+    @property
+    def subject(self) -> Digest:
+        """Of its part. An output that stayed in the clouds is known by its index."""
+        return self.segments[0][1] if self.segments else self.manifest.output.digest
 
 
 class VotedPhase(Struct, frozen=True):
     name: str
-    tasks: list[VotedTask]
+    tasks: Annotated[list[VotedTask], Meta(min_length=1)]
 
 
 class Predicate(Struct, frozen=True):
@@ -44,14 +51,15 @@ class Predicate(Struct, frozen=True):
     chrysaor: str
     job: str
     finished: datetime
-    f: int
-    t: int
+    f: Count
+    t: Count
     replication: str
     embedded: bool
     program: Digest
     code: dict[str, Digest]  # The files within the program.
+    piece_size: Annotated[int, Meta(ge=1, le=2**62)]  # To which the proxy cut its files.
     counters: dict[str, int]
-    phases: list[VotedPhase]
+    phases: Annotated[list[VotedPhase], Meta(min_length=1)]
 
 
 class Statement(Struct, frozen=True, rename={"type": "_type", "predicate_type": "predicateType"}):
@@ -69,7 +77,7 @@ class EnvelopeSignature(Struct, frozen=True):
 class Envelope(Struct, frozen=True, rename="camel"):
     payload_type: str
     payload: bytes
-    signatures: list[EnvelopeSignature]
+    signatures: Annotated[list[EnvelopeSignature], Meta(min_length=1, max_length=100)]
 
 
 def signed_bytes(payload_type: str, payload: bytes) -> bytes:
@@ -78,7 +86,9 @@ def signed_bytes(payload_type: str, payload: bytes) -> bytes:
     return b"DSSEv1 %d %b %d %b" % (len(kind), kind, len(payload), payload)
 
 
-def make_receipt(workload: Workload, phases: Sequence[Phase], report: Report) -> bytes:
+def make_receipt(
+    workload: Workload, phases: Sequence[Phase], report: Report, piece_size: int
+) -> bytes:
     predicate = Predicate(
         FORMAT,
         chrysaor.__version__,
@@ -90,17 +100,18 @@ def make_receipt(workload: Workload, phases: Sequence[Phase], report: Report) ->
         report.embedded,
         workload.blob.digest,
         {name: digest(content) for name, content in workload.program.files.items()},
+        piece_size,
         report.counters,
         [VotedPhase(phase.name, _voted_tasks(phase)) for phase in phases],
     )
     subjects = [
-        Subject(
-            workload.part_name.format(number),
-            {"sha256": voted.segments[0][1] if voted.segments else voted.manifest.output.digest},
-        )
+        Subject(workload.part_name.format(number), {"sha256": voted.subject})
         for number, voted in enumerate(predicate.phases[-1].tasks)
     ]
-    payload = canonical(Statement(STATEMENT_TYPE, subjects, PREDICATE_TYPE, predicate))
+    return seal(canonical(Statement(STATEMENT_TYPE, subjects, PREDICATE_TYPE, predicate)))
+
+
+def seal(payload: bytes) -> bytes:
     signer = Signer(home("keys") / "proxy")
     signature = bytes.fromhex(signer.sign(signed_bytes(PAYLOAD_TYPE, payload)))
     envelope = Envelope(PAYLOAD_TYPE, payload, [EnvelopeSignature(signer.public_key, signature)])
@@ -114,6 +125,7 @@ def _voted_tasks(phase: Phase) -> list[VotedTask]:
             phase.results[number].manifest,
             phase.results[number].votes,
             tuple((segment.size, segment.digest) for segment in phase.delivered.get(number, ())),
+            phase.replicas.get(number),
         )
         for number, task in enumerate(phase.tasks)
     ]

@@ -9,7 +9,6 @@ from itertools import chain
 
 from chrysaor.digests import digest_of
 from chrysaor.errors import JobError, NotDeterministicError
-from chrysaor.proxy.canary import installation
 from chrysaor.proxy.config import Cloud, clouds_for, eligible
 from chrysaor.proxy.data_sets import stored_phase
 from chrysaor.proxy.delivery import Destination
@@ -17,6 +16,7 @@ from chrysaor.proxy.drills import Drills
 from chrysaor.proxy.driver import Driver, Session
 from chrysaor.proxy.fleet import Fleet
 from chrysaor.proxy.inputs import Inputs, LocalFiles
+from chrysaor.proxy.installed import installation, sources_of
 from chrysaor.proxy.journal import Journal, new_run_id
 from chrysaor.proxy.ledger import RunLedger
 from chrysaor.proxy.options import Options
@@ -57,6 +57,8 @@ class Run:
         site = Site("", "", {}, None, options.memory, options.task_timeout, self.workload.packages)
         hidden = {variable for cloud in self._configured for variable in cloud.variables}
         async with Fleet(self.clouds, site, area, self.tracker, hidden=hidden) as fleet:
+            for _, phase in self.stored:
+                fleet.claim(phase.area or area)
             try:
                 yield Session(fleet, Stager(self.files.root, area), self._drills, self.tracker)
             finally:
@@ -81,6 +83,8 @@ class Run:
             finale = destination.finale(run_id, self.workload.part_name)
             ledger = RunLedger(self.options, self.clouds, self.tracker, self._drills, journal)
             async with self.session(run_id) as session:
+                if finale.area:
+                    session.fleet.claim(finale.area)
                 is_worth_resuming = journal is not None
                 try:
                     async with _synced(journal):
@@ -100,8 +104,8 @@ class Run:
 
     def _binding(self) -> str:
         options, rules = self.options, self.options.rules
-        program = self.workload.blob.digest
-        return digest_of([rules.f, rules.t, options.replication, program, installation()])
+        code = [self.workload.blob.digest, installation(), sources_of(self.workload.packages)]
+        return digest_of([rules.f, rules.t, options.replication, *code])
 
     async def _compute(self, session: Session, ledger: RunLedger, finale: Finale) -> None:
         rules, names = self.options.rules, list(session.fleet.clouds)
@@ -128,7 +132,8 @@ class Run:
 
     def _publish(self, destination: Destination, phases: Sequence[Phase]) -> None:
         self.files.check_unchanged()
-        destination.publish(phases[-1], make_receipt(self.workload, phases, self.tracker.report))
+        receipt = make_receipt(self.workload, phases, self.tracker.report, self.files.piece_size)
+        destination.publish(phases[-1], receipt)
 
 
 @asynccontextmanager
@@ -152,6 +157,6 @@ async def _tidy(
     if journal and may_resume and journal.voters:
         return  # This try added nothing, but an earlier one did.
     areas = {fleet.area: journal.voters if journal else ()} | destination.obsolete()
-    await fleet.discard(areas, chain.from_iterable(areas.values()))
     if journal:
-        journal.discard()
+        journal.discard()  # First, so that no later run takes over areas that are being removed.
+    await fleet.discard(areas, chain.from_iterable(areas.values()))

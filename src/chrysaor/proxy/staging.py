@@ -67,7 +67,9 @@ class Stager:
     ) -> None:
         """An attempt could not read these. They are sent again, unless the input has changed."""
         suspects = [item for item in _local_extents(phase, number) if item[1].digest in digests]
-        spoiled = {extent.digest for _, extent in suspects} | (phase.blobs.keys() & digests)
+        spoiled = phase.blobs.keys() & digests
+        if suspects:  # It stopped at the first bad one, and would run out of tries one by one.
+            spoiled |= {extent.digest for _, extent in _local_extents(phase, number)}
         self._present[cloud] -= spoiled
         self._spoiled[cloud] |= spoiled
         for file, extent in suspects:

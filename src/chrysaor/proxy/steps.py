@@ -10,14 +10,14 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from chrysaor.digests import canonical, digest
+from chrysaor.digests import Digest, canonical, digest, digest_of
 from chrysaor.formats.base import Piece
 from chrysaor.formats.compressed import compression_of
 from chrysaor.proxy.options import Options
 from chrysaor.proxy.phase import Paths, Phase, Source
 from chrysaor.proxy.workload import StepShape, Workload
 from chrysaor.sizes import MB
-from chrysaor.task.spec import MAX_PARTITIONS, Blob, Task, phase_label
+from chrysaor.task.spec import MAX_PARTITIONS, Blob, Plan, Task, phase_label
 
 type Writes = tuple[Literal["part", "pairs"], ...]
 
@@ -74,9 +74,11 @@ def lay_out(
 ) -> Iterator[Phase]:
     """Whoever takes a phase fills in its results before asking for the next."""
     yield from dict.fromkeys(source.phase for split in splits for source in split.outputs)
+    reads = [(s.source, s.pieces, [source.output for source in s.outputs]) for s in splits]
+    plan = digest_of(Plan(options.rules.f, options.rules.t, len(workload.steps), digest_of(reads)))
     for number, shape in enumerate(workload.steps):
         is_last = number == len(workload.steps) - 1
-        step = _Step(workload, number, finale if is_last else Finale(("pairs",)))
+        step = _Step(workload, number, finale if is_last else Finale(("pairs",)), plan)
         last = yield from step.phases(shape, splits, options)
         if not is_last:
             splits = splits_of(last.sources, options)
@@ -92,11 +94,12 @@ class _Step:
     workload: Workload
     number: int
     finale: Finale
+    plan: Digest
 
     def phases(
         self, shape: StepShape, splits: Sequence[Split], options: Options
     ) -> Generator[Phase, None, Phase]:
-        task = Task("map", self.workload.blob, self.number)
+        task = Task("map", self.workload.blob, self.number, plan=self.plan)
         if not shape.reduces:
             last = self._over(splits, replace(task, writes=self.finale.writes))
         else:
@@ -107,9 +110,21 @@ class _Step:
                 task, samples = replace(task, samples=tuple(sampling.outputs)), sampling.sources
             yield (maps := self._over(splits, task, samples))
             last = self._reduces(maps, partitions)
+        if self.workload.writes_table and "part" in self.finale.writes:
+            last = yield from self._as_table(last)
         last.area, last.deliver_to = self.finale.area, self.finale.deliver_to
         yield last
         return last
+
+    def _as_table(self, last: Phase) -> Generator[Phase, None, Phase]:
+        """The shape of each task's pairs takes the place of its part: see task/tables.py."""
+        last.tasks = [replace(task, writes=("part", "pairs")) for task in last.tasks]
+        yield last
+        task = Task("shape", self.workload.blob, self.number)
+        yield (joined := self._over([Split(outputs=tuple(last.sources))], task))
+        task = replace(task, phase="write", samples=tuple(joined.outputs))
+        splits = [Split(outputs=(source,)) for source in last.sources]
+        return self._over(splits, replace(task, writes=self.finale.writes), joined.sources)
 
     def _phase(self, tasks: list[Task]) -> Phase:
         program = {self.workload.blob.digest: self.workload.encoded}
@@ -138,9 +153,8 @@ class _Step:
     def _reduces(self, maps: Phase, partitions: int) -> Phase:
         listed = canonical(maps.outputs)
         shuffle = Blob(digest(listed), len(listed))
-        task = Task(
-            "reduce", self.workload.blob, self.number, shuffle=shuffle, writes=self.finale.writes
-        )
+        task = Task("reduce", self.workload.blob, self.number, plan=self.plan)
+        task = replace(task, shuffle=shuffle, writes=self.finale.writes)
         phase = self._phase([replace(task, number=number) for number in range(partitions)])
         phase.blobs[shuffle.digest], phase.shuffles = listed, maps
         return phase

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from chrysaor.cloud.messages import CHUNK_SIZE, Read, Write
+from chrysaor.errors import naming
 from chrysaor.home import sync
 from chrysaor.proxy.connection import Connection, RefusedError
 from chrysaor.task.attempt import blob_name, excerpt_name
@@ -154,7 +155,7 @@ async def deliver(download: Download, paths: Sequence[Path]) -> list[Segment]:
     for number, path in enumerate(paths):
         draft = path.with_name(f".{os.urandom(8).hex()}")
         try:
-            with draft.open("wb") as file:
+            with naming(path), draft.open("wb") as file:
                 async with download.segment(index, number) as chunks:
                     async for chunk in chunks:
                         file.write(chunk)

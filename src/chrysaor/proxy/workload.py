@@ -28,6 +28,7 @@ class Workload:
     packages: tuple[str, ...] = ()  # What workers must be able to import.
     part_name: str = "part-{:05d}"
     packs_pieces: bool = True  # Whether a map task may read several pieces, and so several files.
+    writes_table: bool = False  # Whether all of its parts must have the same columns.
 
     @cached_property
     def encoded(self) -> bytes:

@@ -7,7 +7,11 @@ from urllib.parse import quote
 _QUERY = re.compile(r"\?[\w.-]+=[^\s'\")]*")
 
 
-def without_secrets(text: str, secrets: Iterable[str]) -> str:
+def masked(text: str, secrets: Iterable[str]) -> str:
     for secret in filter(None, secrets):
         text = text.replace(secret, "***").replace(quote(secret, safe=""), "***")
-    return _QUERY.sub("", text)  # A URL's query may hold a signature or a token.
+    return text
+
+
+def without_secrets(text: str, secrets: Iterable[str]) -> str:
+    return _QUERY.sub("", masked(text, secrets))  # A URL's query may hold a token.

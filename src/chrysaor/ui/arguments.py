@@ -17,6 +17,10 @@ def add_python_job(parser: ArgumentParser) -> None:
         help="a file, folder or glob; replicas:NAME[/GLOB]; or dataset:NAME. "
         "For a job with named inputs, NAME=INPUT",
     )
+    add_job_options(parser)
+
+
+def add_job_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the job").add_argument
     add("--param", dest="params", metavar="NAME=VALUE", action="append", help="a job parameter")
     add("--file", dest="files", metavar="PATH", action="append", help="a side file or folder")

@@ -17,7 +17,10 @@ COMMANDS = {
     "demo": "run a job with a lying cloud, which is caught and repaired",
     "run": "run a job, and deliver its output once it is verified",
     "check": "run a sample of a job twice here, to see that it is deterministic",
+    "verify": "check an output against its receipt",
     "generate": "write input for the bundled jobs",
+    "doctor": "check each cloud, and say how to mend what fails",
+    "clean": "remove what dead jobs left, staged input, or data sets",
     "agent": "serve a proxy; this is what runs in each cloud",
 }
 

@@ -1,0 +1,74 @@
+"""Finds an output's receipt, and compares the output with it."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from chrysaor.audit.opening import MAX_RECEIPT_SIZE, refuted
+from chrysaor.errors import UsageError
+from chrysaor.proxy.data_sets import read_record
+from chrysaor.proxy.delivery import RECEIPT, SUCCESS
+from chrysaor.proxy.inputs import DATA_SET
+from chrysaor.proxy.receipt import Subject, VotedTask
+from chrysaor.sizes import format_size
+from chrysaor.stores import open_store
+from chrysaor.stores.file import open_blob
+
+
+class Parts:
+    """A folder, or a prefix in a store."""
+
+    def __init__(self, address: str) -> None:
+        self._store = open_store(address, {})
+        if "://" in address:
+            self._sizes = {name: entry.size for name, entry in self._store.list("").items()}
+        else:
+            self._sizes = _sizes_in(Path(address).expanduser())
+        if RECEIPT not in self._sizes:
+            raise refuted(f"{address} has no {RECEIPT}")
+        if self._sizes[RECEIPT] > MAX_RECEIPT_SIZE:
+            raise refuted(f"the receipt is larger than {format_size(MAX_RECEIPT_SIZE)}")
+        self.receipt = self._store.read(RECEIPT, 0, self._sizes[RECEIPT])
+
+    def compare(self, subjects: Sequence[Subject], last: Sequence[VotedTask]) -> None:
+        if not all(voted.segments and voted.task.writes[:1] == ("part",) for voted in last):
+            raise refuted("the receipt's last tasks wrote no parts")
+        parts = {each.name: voted.segments[0] for each, voted in zip(subjects, last, strict=True)}
+        for name in sorted(self._sizes.keys() - {*parts, RECEIPT, SUCCESS}):
+            raise refuted(f"{name} is not in the receipt")
+        for name, (size, digest) in {**parts, SUCCESS: (0, hashlib.sha256().hexdigest())}.items():
+            if name not in self._sizes:
+                raise refuted(f"{name} is missing")
+            if self._sizes[name] != size or self._digest(name) != digest:
+                raise refuted(f"{name} has changed")
+
+    def _digest(self, name: str) -> str:
+        with open_blob(self._store, name, self._sizes[name]) as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+
+
+class Stored:
+    """A data set. Its bytes are in the clouds, and whoever reads them checks them."""
+
+    def __init__(self, address: str) -> None:
+        if not (record := read_record(address.removeprefix(DATA_SET))):
+            raise UsageError(f"there is no {address}")
+        self._record, self.receipt = record, bytes(record.receipt)
+
+    def compare(self, subjects: Sequence[Subject], last: Sequence[VotedTask]) -> None:
+        kept = self._record.tasks, [result.manifest for result in self._record.results]
+        if kept != ([voted.task for voted in last], [voted.manifest for voted in last]):
+            raise refuted("the data set's record names other outputs than its receipt does")
+
+
+def open_output(address: str) -> Parts | Stored:
+    return Stored(address) if address.startswith(DATA_SET) else Parts(address)
+
+
+def _sizes_in(folder: Path) -> dict[str, int]:
+    entries = list(os.scandir(folder))
+    for entry in entries:
+        if not entry.is_file():  # A pipe or a device might never end.
+            raise refuted(f"{entry.name} is not a regular file")
+    return {entry.name: entry.stat().st_size for entry in entries}
