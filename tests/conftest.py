@@ -15,3 +15,11 @@ def private_home(tmp_path_factory):
 @pytest.fixture
 def cli(tmp_path):
     return Cli(tmp_path)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Servers are slow to start, so one worker takes all the tests that need them."""
+    for item in items:
+        if {"dask", "hadoop", "rabbitmq", "s3", "spark"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group("lab"))
