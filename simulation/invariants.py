@@ -33,7 +33,7 @@ from simulation.schedule import Schedule
 
 # In one life of the proxy, for one task and one seat or target.
 MOST_ATTEMPTS = 14
-MOST_COPIES = 40
+MOST_COPIES = 7 * MOST_ATTEMPTS  # Each attempt may race its input from all seven other clouds.
 MOST_COPIES_IN_FLIGHT = 4  # Between two places.
 
 

@@ -19,11 +19,12 @@ from simulation.invariants import Referee, Violation
 from simulation.proxy import Proxy
 
 SEEDS = range(10_000)
+MOST_COPYING = (101_527, 380_076)  # Eight clouds, and the one that needs an output keeps stalling.
 
 
 def test_the_fixed_schedules_break_no_invariant():
     endings = Counter()
-    for seed in SEEDS:
+    for seed in (*SEEDS, *MOST_COPYING):
         try:
             endings[Proxy(seed).run()] += 1
         except Exception as error:
