@@ -1,0 +1,1 @@
+"""Existing Hadoop jobs, as further kinds of program: Streaming, mrjob and Java jars."""
