@@ -45,14 +45,14 @@ def positions(format, data, split_size=2**30, method="records"):
     return found
 
 
-def read_every_way(format, data, name="in"):
+def read_every_way(format, data, name="in", methods=("records", "frames")):
     """The records, which must be the same as rows and as frames at every split size."""
     expected = read(format, data, name=name)
     seen = set()
     for split_size in range(1, len(data) + 2):
         if (pieces := tuple(cut(format, data, split_size, name))) not in seen:
             seen.add(pieces)
-            for method in "records", "frames":
+            for method in methods:
                 found = read(format, data, split_size, name, method)
                 assert _causes(found) == _causes(expected), (split_size, method)
     return expected

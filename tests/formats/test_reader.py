@@ -1,6 +1,7 @@
 import gzip
 from itertools import batched
 
+import polars as pl
 import pytest
 
 from chrysaor.errors import InputError
@@ -19,6 +20,31 @@ def fastq(lines):
 def test_every_record_comes_once(name, data):
     reads = [{"name": "r1", "bases": "ACGT"}, {"name": "r2", "bases": "GG"}]
     assert read_every_way(Reader(fastq), data, name) == reads
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [2**53, 2**53 + 1, -(2**63), 2**64, None],
+        [10**50, 1],
+        [2**53 + 1, 0.5],
+        [1, "1", True, [1], {}],
+        [[1, 2], [], None, [None], [2**70]],
+        [[1, "a"], [[]]],
+        [{"a": {"b": [0.1]}}, {"a": None}, None],
+        ["\u2028", "\ud800"],
+    ],
+)
+def test_no_value_is_coerced_in_a_frame(values):
+    rows = [{"k": value} for value in values]
+    assert repr(read(Reader(lambda _: rows), b"", method="frames")) == repr(rows)
+
+
+def test_frames_have_every_key():
+    rows = [{"a": 1}, {"b": {"c": "x"}, "a": 1.5}]
+    [batch] = items(Reader(lambda _: rows), b"", method="frames")
+    assert batch.rows.schema == {"a": pl.Float64, "b": pl.Struct({"c": pl.String})}
+    assert batch.rows.rows() == [(1, None), (1.5, {"c": "x"})]
 
 
 def test_binary_streams_are_untouched():

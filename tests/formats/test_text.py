@@ -29,7 +29,9 @@ def test_lines(data, lines):
     assert read_every_way(Text(), data) == lines
 
 
-@pytest.mark.parametrize("format", [Text(), Csv(), JsonLines(), Parquet(), Reader(iter)])
+@pytest.mark.parametrize(
+    "format", [Text(), Csv(), JsonLines(fields={"k": str}), Parquet(), Reader(iter)]
+)
 @pytest.mark.parametrize("name", ["empty", "empty.gz"])
 def test_an_empty_file_is_one_empty_piece(format, name):
     [piece] = cut(format, b"", name=name)

@@ -51,9 +51,9 @@ class Shipment:
         """A module that is found as this process would find it."""
         top = module.partition(".")[0]
         spec = None if top in _IN_EVERY_WORKER else PathFinder.find_spec(top)
-        places = (spec.submodule_search_locations or [spec.origin]) if spec else []
-        if own := [place for place in places if place and not is_library(place)]:
-            self.add_module(module, Path(own[0]).absolute().parent)
+        place = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
+        if place and not is_library(place):
+            self.add_module(module, Path(place).absolute().parent)
         else:
             self._need(module)
 
