@@ -9,6 +9,7 @@ the process that started it. It raises `Missing` when something it needs is not 
 `lab.fixtures` offers each as a pytest fixture.
 """
 
+from lab.clouds import Clouds
 from lab.dask import Dask
 from lab.hadoop import Hadoop, HadoopClient
 from lab.rabbitmq import RabbitMQ
@@ -19,6 +20,7 @@ from lab.sshd import Sshd
 
 __all__ = [
     "S3",
+    "Clouds",
     "Dask",
     "Hadoop",
     "HadoopClient",

@@ -19,6 +19,17 @@ class S3(Service):
     secret_key: str
     endpoint: str
 
+    @property
+    def options(self) -> dict[str, str]:
+        """The same, as a cloud's `store_options`."""
+        return {
+            "endpoint": self.endpoint,
+            "access_key_id": self.access_key,
+            "secret_access_key": self.secret_key,
+            "region": self.region,
+            "allow_http": "true",
+        }
+
     def _start(self) -> None:
         require(WEED, "run `python -m lab install s3`, which needs micromamba")
         ports = {part: self._port() for part in ("master", "volume", "filer", "s3")}

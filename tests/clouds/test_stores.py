@@ -14,16 +14,6 @@ from chrysaor.stores import open_store
 from chrysaor.stores.file import open_blob
 
 
-def s3_options(s3):
-    return {
-        "endpoint": s3.endpoint,
-        "access_key_id": s3.access_key,
-        "secret_access_key": s3.secret_key,
-        "region": s3.region,
-        "allow_http": "true",
-    }
-
-
 def hdfs_address(hadoop):
     return f"{hadoop.webhdfs_url.replace('http', 'webhdfs')}/stores/{os.urandom(4).hex()}"
 
@@ -33,7 +23,7 @@ def place(request, tmp_path):
     if request.param == "hdfs":
         return hdfs_address(request.getfixturevalue("hadoop")), {}
     if request.param == "s3":
-        return f"s3://cloud-a/{os.urandom(4).hex()}", s3_options(request.getfixturevalue("s3"))
+        return f"s3://cloud-a/{os.urandom(4).hex()}", request.getfixturevalue("s3").options
     return str(tmp_path / "store"), {}
 
 
@@ -138,7 +128,7 @@ def test_a_parent_that_opened_the_store_may_fork(place, store, put):
 
 
 def test_each_kind_takes_its_own_options(hadoop, s3, put, tmp_path):
-    options = s3_options(s3) | {"user": hadoop.user, "azure_storage_account_name": "other"}
+    options = s3.options | {"user": hadoop.user, "azure_storage_account_name": "other"}
     for address in (hdfs_address(hadoop), "s3://cloud-a/mixed", str(tmp_path / "store")):
         put(open_store(address, options), "blob", b"data")
         assert open_store(address, options).read("blob", 0, 4) == b"data"
@@ -190,7 +180,7 @@ def test_hdfs_does_not_repeat_a_bad_token(hadoop):
 
 
 def test_s3_names_a_bad_login_without_the_secret(s3):
-    store = open_store("s3://cloud-a", s3_options(s3) | {"secret_access_key": "hunter2hunter2"})
+    store = open_store("s3://cloud-a", s3.options | {"secret_access_key": "hunter2hunter2"})
     with pytest.raises(PermissionError, match="SignatureDoesNotMatch") as raised:
         store.read("blob", 0, 1)
     assert "hunter2" not in str(raised.value)
@@ -200,6 +190,6 @@ def test_s3_is_set_up_by_the_environment_too(s3, put, monkeypatch):
     for name, value in s3.env.items():
         monkeypatch.setenv(name, value)
     put(open_store("s3://cloud-a/environment", {}), "blob", b"data")
-    assert open_store("s3://cloud-a", s3_options(s3)).read("environment/blob", 0, 4) == b"data"
+    assert open_store("s3://cloud-a", s3.options).read("environment/blob", 0, 4) == b"data"
     with pytest.raises(OSError, match="allow_http"):
         open_store("s3://cloud-a", {"allow_http": "false"}).read("environment/blob", 0, 4)
