@@ -1,6 +1,7 @@
 """Numbers of bytes, as people write them."""
 
 import re
+from contextlib import suppress
 
 from chrysaor.errors import UsageError
 
@@ -17,6 +18,14 @@ def parse_size(size: int | str) -> int:
         if count := round(float(number) * (1024 if binary else 1000) ** power):
             return int(count)
     raise UsageError(f"{size!r} is not a size: write a positive number of bytes, 4kB or 32MB")
+
+
+def parse_rate(rate: str) -> float:
+    """Read `20Mbit/s` or `100 MB/s`, as bytes per second."""
+    if match := re.fullmatch(r"(.+?)(bit|B)/s", rate.strip()):  # Mb/s would be anyone's guess.
+        with suppress(UsageError):
+            return parse_size(match[1]) / (8 if match[2] == "bit" else 1)
+    raise UsageError(f"{rate!r} is not a bandwidth: write 20Mbit/s or 100MB/s")
 
 
 def format_size(count: float) -> str:

@@ -22,9 +22,11 @@ from chrysaor.cloud.engines import ENGINES
 from chrysaor.cloud.engines.local import workers_that_fit
 from chrysaor.errors import UsageError
 from chrysaor.home import home
+from chrysaor.planning.prices import Prices
 from chrysaor.protocol.events import CloudTraits
 from chrysaor.proxy.options import Options, PathLike
 from chrysaor.signing import PublicKey
+from chrysaor.sizes import parse_rate
 from chrysaor.stores import VENDORS
 from chrysaor.stores.secrets import masked
 from chrysaor.text import counted, suggestion
@@ -51,6 +53,13 @@ class CloudConfig(Struct, kw_only=True):
     labels: list[str] = []
     replicas: dict[str, str] = {}
     patience: Positive | None = None
+    slots: Annotated[int, Meta(ge=1)] | None = None  # These three are for the planner.
+    bandwidth: str | None = None
+    prices: Prices | None = None
+
+    def __post_init__(self) -> None:
+        if self.bandwidth is not None:
+            parse_rate(self.bandwidth)
 
 
 @dataclass(frozen=True)
@@ -92,6 +101,8 @@ class Cloud:
 
     @property
     def traits(self) -> CloudTraits:
+        if self.config.bandwidth:
+            return CloudTraits(self.name, self.patience_seconds, parse_rate(self.config.bandwidth))
         if self.is_embedded:
             return CloudTraits(self.name, self.patience_seconds, _EMBEDDED_BYTES_PER_SECOND)
         return CloudTraits(self.name, self.patience_seconds)

@@ -57,6 +57,7 @@ class Finished(Struct, frozen=True, tag=True):
     seconds: Seconds = 0
     log: Text = ""
     traceback: Text = ""
+    cpu_seconds: Seconds = 0
 
 
 class Failed(Struct, frozen=True, tag=True):

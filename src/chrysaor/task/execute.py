@@ -30,7 +30,9 @@ def execute(site: Site, attempt: Attempt, scratch: Path) -> Outcome:
         return Failed(attempt.id, str(error), error.digests)
     except NEVER_THE_JOBS as error:
         return Failed(attempt.id, describe(error, scratch / "job")[1].rstrip())
-    return Finished(attempt.id, manifest, time.monotonic() - started, traceback=traceback)
+    seconds, times = time.monotonic() - started, os.times()
+    cpu_seconds = time.process_time() + times.children_user + times.children_system
+    return Finished(attempt.id, manifest, seconds, traceback=traceback, cpu_seconds=cpu_seconds)
 
 
 def _vote(workspace: Workspace) -> tuple[Manifest, str]:

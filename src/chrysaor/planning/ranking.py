@@ -1,0 +1,26 @@
+"""Puts clouds in order of preference. The first ones start, and the rest are the spares in turn."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import inf
+from typing import Literal
+
+from chrysaor.planning.model import Setting, Venue, Work, forecast
+
+type Preference = Literal["time", "money"]
+
+
+def rank(work: Work, venues: Sequence[Venue], setting: Setting, prefer: Preference) -> list[Venue]:
+    """A team is as slow as its slowest cloud and costs the sum, so each is judged by itself."""
+    alone = replace(setting, f=0, t=0)
+
+    def expected(venue: Venue) -> tuple[bool, float, float]:
+        found = forecast(work, [venue], alone)
+        seconds = found.seconds * (1 + venue.risk)
+        money = found.cost.total * (1 + venue.risk) if found.cost else inf
+        # The protocol starts in the holders of a data set, wherever they are in the order.
+        is_stranger = 2 * venue.lacks_data_sets > most_lacking
+        return (is_stranger, money, seconds) if prefer == "money" else (is_stranger, seconds, money)
+
+    most_lacking = max(venue.lacks_data_sets for venue in venues)
+    return sorted(venues, key=expected)  # The sort is stable, so the user's order settles ties.
