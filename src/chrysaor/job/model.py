@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from chrysaor.agg import Aggregator
 from chrysaor.errors import UsageError
 from chrysaor.formats import Format, resolve
+from chrysaor.outputs.names import checked_names
 from chrysaor.task.spec import MAX_PARTITIONS
 
 if TYPE_CHECKING:
@@ -82,6 +83,7 @@ class Job:
             it is sorted by.
         reducers: How many reduce tasks there are. Chosen from the input's size if left out.
         output: "text", "lines", "csv", "jsonl" or "parquet".
+        columns: Names for the columns of CSV, JSON Lines or Parquet output.
         files: Side files and folders, relative to the job's own file. Tasks open them by name.
     """
 
@@ -96,6 +98,7 @@ class Job:
         sort_values: bool | Function = False,
         reducers: int | None = None,
         output: str = "text",
+        columns: Sequence[str] = (),
         files: Sequence[str | os.PathLike[str]] = (),
     ) -> None:
         mappers = dict(mapper) if isinstance(mapper, Mapping) else {"": mapper}
@@ -108,7 +111,7 @@ class Job:
         self.steps: tuple[Step, ...] = (
             Step(mappers, combiner, reducer, partitioner, sort_values, reducers),
         )
-        self.output = output
+        self.output, self.columns = output, checked_names(columns)
         self.files = (files,) if isinstance(files, str) else tuple(os.fspath(f) for f in files)
         self.folder = str(Path(sys._getframe(1).f_globals.get("__file__", "")).parent.absolute())
 

@@ -4,7 +4,7 @@ Shapes are joined across batches and parts, and the result does not depend on wh
 """
 
 import dataclasses
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -18,10 +18,10 @@ import polars as pl
 from msgspec import Struct
 from msgspec.structs import replace
 
+from chrysaor.outputs.names import MAX_FIELDS, can_be_names
 from chrysaor.task.columns import DECIMAL, fields_of, is_tuple, to_objects
 from chrysaor.task.ordering import sort_key
 
-MAX_FIELDS = 1000  # The keys of a wider dict are data, not names.
 MAX_DIGITS = 38  # Of a decimal in Spark and DuckDB.
 _FLOAT_BITS = 53
 
@@ -135,12 +135,6 @@ def _of_dicts(values: list[dict[Any, Any]]) -> Shape:
         items = (shape_of(map(itemgetter(name), values)) for name in names)
         return Shape("record", names=tuple(names), items=tuple(items))
     return _holding("map", shape_of(chain.from_iterable(map(dict.values, values))))
-
-
-def can_be_names(names: Sequence[str]) -> bool:
-    """Spark and DuckDB take `id` and `ID` for one column."""
-    distinct = len({name.lower() for name in names if name and name.isprintable()})
-    return 0 < distinct == len(names) <= MAX_FIELDS
 
 
 def _holding(kind: str, item: Shape) -> Shape:

@@ -1,15 +1,17 @@
 """Pairs as the rows of a table, whose columns follow from the shape of all the job's pairs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any, BinaryIO
 
 import msgspec
 import polars as pl
 
-from chrysaor.outputs.shapes import Shape, can_be_names, join_all, plain, shape_of_column
+from chrysaor.outputs.names import can_be_names
+from chrysaor.outputs.shapes import NOTHING, Shape, join_all, plain, shape_of_column
 from chrysaor.task.columns import PACKED, fields_of, is_tuple, to_objects
 from chrysaor.task.pairs import Pairs, blocks
+from chrysaor.task.values import PairError
 
 type Cells = pl.Series | list[Any]  # A Series is of one plain type, or DECIMAL.
 
@@ -35,7 +37,7 @@ def _spreads(shape: Shape) -> bool:
 
 
 class Table:
-    def __init__(self, pair: Shape) -> None:
+    def __init__(self, pair: Shape, names: Sequence[str] = ()) -> None:
         sides = dict(zip(_SIDES, pair.items or (pair, pair), strict=True))
         # A side that is always None is left out, unless the rows could then be blank lines.
         if any(_spreads(shape) and len(shape.items) > 1 for shape in sides.values()):
@@ -48,6 +50,14 @@ class Table:
         ]
         short = list(self._names(prefixed=False))
         self.names = short if can_be_names(short) else list(self._names(prefixed=True))
+        if names and pair == NOTHING:
+            self.shapes = [NOTHING] * len(names)
+        elif names and len(names) != len(self.names):
+            raise PairError(
+                f"columns= has {len(names)} names, but the pairs make {len(self.names)} columns: "
+                + ", ".join(self.names)
+            )
+        self.names = list(names or self.names)
 
     def _names(self, *, prefixed: bool) -> Iterator[str]:
         for side, shape in self._sides.items():

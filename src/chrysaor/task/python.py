@@ -52,7 +52,9 @@ class PythonRuntime(Runtime):
         if self.task.phase == "shape":
             return tables.join_shapes(self.workspace)
         if self.task.phase == "write":
-            return tables.write_table(self.workspace, self._settings.output_format)
+            return tables.write_table(
+                self.workspace, self._settings.output_format, self._job.columns
+            )
         if self.task.phase == "sample":
             return shuffle.write_sample(self._map(), self.workspace)
         if self.task.phase == "map" and self._step.reducer:

@@ -5,6 +5,7 @@ last step therefore stores its pairs beside their shape. One task then joins the
 after that is each part written.
 """
 
+from collections.abc import Sequence
 from functools import partial
 
 import msgspec
@@ -28,8 +29,8 @@ def join_shapes(workspace: Workspace) -> Output:
     return out.finish()
 
 
-def write_table(workspace: Workspace, output_format: str) -> Output:
+def write_table(workspace: Workspace, output_format: str, names: Sequence[str]) -> Output:
     (joined,), (own,) = workspace.task.samples, workspace.task.outputs
-    table = Table(read_shape(workspace.segment(joined, _SHAPE)))
+    table = Table(read_shape(workspace.segment(joined, _SHAPE)), names)
     frames = read_blocks(workspace.segment(own, _PAIRS))
     return write_result(frames, partial(table_writer_for(output_format), table), workspace)
