@@ -11,7 +11,8 @@ from typing import Any
 
 from chrysaor.errors import UsageError, blaming_the_machine
 from chrysaor.job.model import Job
-from chrysaor.proxy.data_sets import DataSet
+from chrysaor.proxy.config import clouds_for
+from chrysaor.proxy.data_sets import DataSet, Record, forget, read_record
 from chrysaor.proxy.delivery import Destination, Folder, Objects
 from chrysaor.proxy.inputs import DATA_SET, find_inputs
 from chrysaor.proxy.inputs import Inputs as FoundInputs
@@ -20,6 +21,7 @@ from chrysaor.proxy.options import Options, PathLike
 from chrysaor.proxy.python_jobs import from_object
 from chrysaor.proxy.report import Report
 from chrysaor.proxy.run import Run
+from chrysaor.proxy.visits import visit, without_engine
 from chrysaor.proxy.workload import Workload
 from chrysaor.result import Input, Inputs, Result
 from chrysaor.ui.progress import watching
@@ -74,6 +76,7 @@ def run_job(job: Job, inputs: Inputs, output: PathLike | None, given: dict[str, 
     result.report = launch(workload, _named(inputs), target, options, result.folder)
     if result.output.startswith(DATA_SET):
         result.fetch = partial(_fetch, workload, result.output, options)
+        result.discard = partial(_discard, result.output.removeprefix(DATA_SET), options)
     return result
 
 
@@ -101,6 +104,16 @@ def _fetch(workload: Workload, data_set: str, options: Options, folder: Path) ->
             await session.fleet.discard([session.fleet.area])
 
     wait_for(fetch())
+
+
+def _discard(name: str, options: Options) -> None:
+    async def discard(record: Record) -> None:
+        async with visit(list(map(without_engine, clouds_for(options)))) as (fleet, _):
+            forget([name])
+            await fleet.discard([record.area], record.holders)
+
+    if record := read_record(name):
+        wait_for(discard(record))
 
 
 def _destination(

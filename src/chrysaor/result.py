@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from chrysaor.errors import UsageError
 from chrysaor.home import home
 from chrysaor.proxy.report import Report
 from chrysaor.scratch import Scratch
@@ -28,6 +29,7 @@ class Result:
         scratch = Scratch(home("tmp"))
         self.folder = scratch.path
         self.fetch: Callable[[Path], None] | None = None  # For pairs that are still in the clouds.
+        self.discard: Callable[[], None] | None = None
         weakref.finalize(self, _remove, scratch, os.getpid())
 
     @property
@@ -37,6 +39,12 @@ class Result:
     @property
     def skipped(self) -> list[Skipped]:
         return self.report.skipped
+
+    def delete(self) -> None:
+        """Remove the data set that this result was written to, from the clouds too."""
+        if not self.discard:
+            raise UsageError('only a result whose output was "dataset:NAME" can be deleted')
+        self.discard()
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
         from chrysaor.task.pairs import as_tuples
