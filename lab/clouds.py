@@ -28,6 +28,10 @@ class Clouds(Service):
     path: Path
     tables: dict[str, dict[str, Any]]
 
+    def __init__(self, **settings: Any) -> None:
+        """`settings` go in every cloud's table."""
+        self._settings = settings
+
     def add(
         self,
         name: str,
@@ -48,7 +52,7 @@ class Clouds(Service):
             **self._store(name, store),
             "scratch": str(self.folder / name / "scratch"),
         }
-        self.set(name, **settings)
+        self.set(name, **self._settings | settings)
 
     def set(self, name: str, **settings: Any) -> None:
         """Change settings in a cloud's table."""
@@ -76,6 +80,13 @@ class Clouds(Service):
             {key: self.env.get(value.strip("${}"), value) for key, value in options.items()},
         )
 
+    def flip_a_bit(self, name: str, blob: str, replica: str | None = None) -> None:
+        """Overwrite a blob with a copy that differs in its last byte."""
+        store = self.open(name, replica)
+        data = store.read(blob, 0, 2**30)
+        (copy := self.folder / "copy").write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
+        store.put(blob, copy)
+
     def processes(self, name: str) -> list[int]:
         """The ids of a cloud's agents, and of all that they have started on their own machine."""
         mark, found = f"CHRYSAOR_HOME={self.folder / name / 'home'}".encode(), []
@@ -87,7 +98,7 @@ class Clouds(Service):
 
     def kill(self, name: str) -> None:
         """SIGKILL for each of its `processes`. The cloud does not come back."""
-        (self.folder / name / "agent").unlink()
+        (self.folder / name / "agent").unlink(missing_ok=True)
         for pid in self.processes(name):
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)

@@ -2,6 +2,8 @@
 
 import json
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from lab.certificates import write_certificates
@@ -26,10 +28,14 @@ class RabbitMQ(Service):
         scheme, port = ("amqps", self.tls_port) if tls else ("amqp", self.port)
         return f"{scheme}://{user}:{self.passwords[user]}@{HOST}:{port}/{cloud}"
 
-    def restart(self) -> None:
-        """Kills the broker with SIGKILL, and returns once it is back with its ports and data."""
+    @contextmanager
+    def killed(self) -> Iterator[None]:
+        """SIGKILL for the broker. After the block, it is back with its ports and data."""
         self._kill("broker")
-        self._boot()
+        try:
+            yield
+        finally:
+            self._boot()
 
     def _start(self) -> None:
         require(SERVER, "install rabbitmq-server")

@@ -135,8 +135,8 @@ def test_two_sessions_lose_nothing_when_the_broker_restarts(rabbitmq):
         for link, data in zip(links, streams, strict=True):
             threads.submit(link.sendall, data)
         heads = [receive(link, WINDOW) for link in links]
-        tails = [threads.submit(receive, link, 4 * WINDOW) for link in links]
-        rabbitmq.restart()
+        with rabbitmq.killed():
+            tails = [threads.submit(receive, link, 4 * WINDOW) for link in links]
         for head, tail, data in zip(heads, tails, streams, strict=True):
             assert head + tail.result() == data
         first.shutdown(socket.SHUT_WR)

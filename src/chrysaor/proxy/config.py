@@ -8,7 +8,7 @@ import shlex
 import string
 import sys
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -149,9 +149,12 @@ def embedded(name: str, workers: int = 1) -> Cloud:
     return _with_defaults(Cloud(name, CloudConfig(engine_options={"workers": workers})))
 
 
-def eligible(clouds: Iterable[Cloud], options: Options, replicas: Iterable[str]) -> list[Cloud]:
+def eligible(clouds: Sequence[Cloud], options: Options, replicas: Iterable[str]) -> list[Cloud]:
     """Those that may see the job and have its replicated input. No other is ever contacted."""
     labels, replicas = set(options.only), set(replicas)
+    known = {name for cloud in clouds for name in cloud.config.replicas}
+    for name in replicas - known if known else ():
+        raise UsageError(f"no cloud has replicas.{name}; {suggestion(name, known)}")
     chosen = [
         cloud
         for cloud in clouds
