@@ -11,7 +11,6 @@ from chrysaor.errors import UsageError
 from chrysaor.job import context
 from chrysaor.job.model import Job
 from chrysaor.proxy.delivery import Destination
-from chrysaor.proxy.drills import Drills
 from chrysaor.proxy.inputs import Inputs, LocalFiles
 from chrysaor.proxy.ledger import RunLedger
 from chrysaor.proxy.options import Options
@@ -33,7 +32,7 @@ def run_here(
 ) -> Report:
     files = LocalFiles(inputs, workload, options)
     tracker = Tracker(workload.name, destination.name, options, [])
-    ledger = RunLedger(options, [], tracker, Drills([], []), None)
+    ledger = RunLedger(options, [], tracker, None)
     with destination, tempfile.TemporaryDirectory(prefix="chrysaor-") as store:
         finale = destination.finale("", workload.part_name)
         if inputs.replicas or inputs.data_sets or finale.area:

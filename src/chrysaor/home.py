@@ -9,26 +9,34 @@ from pathlib import Path
 from chrysaor.errors import naming
 
 
-def private_folder(folder: Path) -> Path:
-    """Make the folder, and any missing parent, so that only its owner can enter it."""
+def make_folder(folder: Path, mode: int, *, durable: bool) -> Path:
+    """Make the folder and any missing parent. A durable one survives a power cut."""
     if not folder.is_dir():
-        private_folder(folder.parent)
-        folder.mkdir(mode=0o700, exist_ok=True)
+        make_folder(folder.parent, mode, durable=durable)
+        folder.mkdir(mode, exist_ok=True)
+        if durable:
+            sync(folder.parent)
     return folder
+
+
+def private_folder(folder: Path, *, durable: bool = False) -> Path:
+    """One that only its owner can enter."""
+    return make_folder(folder, 0o700, durable=durable)
 
 
 def home(*names: str) -> Path:
     """A folder under `$CHRYSAOR_HOME`, which is `~/.local/state/chrysaor` by default."""
     state = os.environ.get("XDG_STATE_HOME") or "~/.local/state"
     root = Path(os.environ.get("CHRYSAOR_HOME") or f"{state}/chrysaor")
-    return private_folder(root.expanduser().absolute().joinpath(*names))
+    return private_folder(root.expanduser().absolute().joinpath(*names), durable=True)
 
 
 def sync(path: Path) -> None:
     """Make a file's content, or a folder's list of names, survive a power cut."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        with naming(path):
+            os.fsync(descriptor)
     finally:
         os.close(descriptor)
 
@@ -37,8 +45,8 @@ def write_atomically(path: Path, data: bytes, *, replace: bool = True) -> None:
     """Write a private file that appears whole or not at all."""
     draft = path.with_name(f".{path.name}.{os.urandom(8).hex()}")
     try:
-        draft.touch(mode=0o600)
         with naming(path):
+            draft.touch(mode=0o600)
             draft.write_bytes(data)
             sync(draft)
         if replace:

@@ -9,6 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from msgspec import Meta, Struct
 
 from chrysaor.digests import Digest
+from chrysaor.errors import UsageError
 from chrysaor.home import write_atomically
 
 type PublicKey = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
@@ -23,7 +24,12 @@ class Signer:
             with suppress(FileExistsError):  # Another process was quicker; its key stands.
                 seed = Ed25519PrivateKey.generate().private_bytes_raw()
                 write_atomically(path, seed, replace=False)
-        self._key = Ed25519PrivateKey.from_private_bytes(path.read_bytes())
+        if path.stat().st_mode & 0o077:
+            raise UsageError(f"{path} is a private key, and is open to others; chmod 600 it")
+        try:
+            self._key = Ed25519PrivateKey.from_private_bytes(path.read_bytes())
+        except ValueError:
+            raise UsageError(f"{path} is not a key; restore it, or remove it to make one") from None
         self.public_key: PublicKey = self._key.public_key().public_bytes_raw().hex()
 
     def sign(self, message: bytes) -> Signature:

@@ -10,7 +10,7 @@ from chrysaor.errors import UsageError
 from chrysaor.proxy.data_sets import read_record
 from chrysaor.proxy.delivery import RECEIPT, SUCCESS
 from chrysaor.proxy.inputs import DATA_SET
-from chrysaor.proxy.receipt import Subject, VotedTask
+from chrysaor.proxy.receipt import Subject, Tasks
 from chrysaor.sizes import format_size
 from chrysaor.stores import open_store
 from chrysaor.stores.file import open_blob
@@ -31,7 +31,7 @@ class Parts:
             raise refuted(f"the receipt is larger than {format_size(MAX_RECEIPT_SIZE)}")
         self.receipt = self._store.read(RECEIPT, 0, self._sizes[RECEIPT])
 
-    def compare(self, subjects: Sequence[Subject], last: Sequence[VotedTask]) -> None:
+    def compare(self, subjects: Sequence[Subject], last: Tasks) -> None:
         if not all(voted.segments and voted.task.writes[:1] == ("part",) for voted in last):
             raise refuted("the receipt's last tasks wrote no parts")
         parts = {each.name: voted.segments[0] for each, voted in zip(subjects, last, strict=True)}
@@ -55,8 +55,9 @@ class Stored:
         if not (record := read_record(address.removeprefix(DATA_SET))):
             raise UsageError(f"there is no {address}")
         self._record, self.receipt = record, bytes(record.receipt)
+        self.outputs = [result.manifest.result for result in record.results]
 
-    def compare(self, subjects: Sequence[Subject], last: Sequence[VotedTask]) -> None:
+    def compare(self, subjects: Sequence[Subject], last: Tasks) -> None:
         kept = self._record.tasks, [result.manifest for result in self._record.results]
         if kept != ([voted.task for voted in last], [voted.manifest for voted in last]):
             raise refuted("the data set's record names other outputs than its receipt does")

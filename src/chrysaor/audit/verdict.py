@@ -10,8 +10,6 @@ from chrysaor.audit.originals import compare_input, compare_job, files_read
 from chrysaor.audit.outputs import Parts, open_output
 from chrysaor.audit.votes import Keys, count_votes
 from chrysaor.digests import digest_of
-from chrysaor.formats.listing import list_files
-from chrysaor.proxy.inputs import name_inputs
 from chrysaor.proxy.receipt import Predicate
 from chrysaor.proxy.workload import Workload
 from chrysaor.signing import PublicKey
@@ -30,6 +28,7 @@ class Expectations:
     t: int = 0
     job: Workload | None = None
     inputs: Sequence[str] = ()
+    reducers: int | None = None
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,10 @@ class Verdict:
     def __str__(self) -> str:
         rules = f"f={self.predicate.f}, t={self.predicate.t}"
         headline = f"Consistent: {self.address} matches its receipt, which claims {rules}"
-        if self.expected.keys is not None:
+        if self.expected.keys is not None and (self.predicate.f or self.predicate.t):
             headline = f"Verified: a quorum of your clouds signed {self.address} at {rules}"
+        elif self.expected.keys is not None:
+            headline = f"Signed: your clouds signed {self.address}, but did not vote on it"
         rows = (f"  {label:9} {text}" for label, text in self._rows())
         return "\n".join(map(one_line, [headline, *rows, *self._caveats()]))
 
@@ -55,7 +56,7 @@ class Verdict:
         parts = f"{counted(len(last), 'part')}, {format_size(size)}"
         yield "output", f"{digest_of(outputs_of(last))}  {parts}"
         yield "program", self.predicate.program + "  is your job" * bool(self.expected.job)
-        yield "input", chain.plan.input + "  has your files" * bool(self.expected.inputs)
+        yield "input", chain.plan.input + "  is your input" * bool(self.expected.inputs)
         yield from _some("file", [f"{f.name} ({format_size(f.size)})" for f in files_read(chain)])
         yield from _some(
             "data set", [f"{digest_of(outputs_of(p.tasks))}  {p.name}" for p in chain.data_sets]
@@ -82,8 +83,10 @@ class Verdict:
             yield "The data set's bytes are in the clouds. They are checked when they are read."
         if not expected.job:
             yield "The program was not compared with a job of yours. Pass --job."
-        if not expected.inputs and files_read(self.chain):
-            yield "The input was not compared with files of yours. Pass --input."
+        if self.chain.data_sets:
+            yield "How a data set was made is in its own receipt: verify that too."
+        if not expected.inputs:
+            yield "The input was not compared with yours. Pass --input."
 
 
 def verify(address: str, expected: Expectations) -> Verdict:
@@ -92,19 +95,17 @@ def verify(address: str, expected: Expectations) -> Verdict:
     statement = open_receipt(output.receipt)
     predicate, chain = statement.predicate, follow(statement)
     if max(predicate.f, predicate.t) < expected.f or predicate.t < expected.t:
-        how = "was" if predicate.f or predicate.t else "was unreplicated,"
+        how = "was at" if predicate.f or predicate.t else "was unreplicated:"
         raise refuted(
-            f"the run {how} at f={predicate.f}, t={predicate.t}, which is less than "
+            f"the run {how} f={predicate.f}, t={predicate.t}, which is less than "
             f"f={expected.f}, t={expected.t}; to accept that, pass -f and -t"
         )
     tally = count_votes(predicate, expected.keys)
     output.compare(statement.subject, chain.steps[-1].last)
     if expected.job:
-        compare_job(expected.job, predicate, chain)
+        compare_job(expected.job, expected.reducers, predicate, chain)
     if expected.inputs:
-        named = name_inputs(expected.inputs, {voted.task.source for voted in chain.steps[0].maps})
-        held = {source: list_files(patterns) for source, patterns in named.items()}
-        compare_input(held, chain, expected.job, predicate.piece_size)
+        compare_input(expected.inputs, chain, expected.job, predicate.piece_size)
     return Verdict(address, expected, predicate, chain, tally, isinstance(output, Parts))
 
 

@@ -126,7 +126,7 @@ class Connection:
                 held, self._held = self._held, None
                 for listener, ending in held:
                     listener(ending)
-        except* OutageError as errors:
+        except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
         finally:
             self._has_ended = True

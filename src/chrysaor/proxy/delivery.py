@@ -8,8 +8,8 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Self, override
 
-from chrysaor.errors import UsageError
-from chrysaor.home import exchange, home, sync
+from chrysaor.errors import UsageError, naming
+from chrysaor.home import exchange, home, make_folder, sync
 from chrysaor.locks import lock
 from chrysaor.proxy.phase import Phase
 from chrysaor.proxy.steps import Finale, Writes
@@ -47,7 +47,8 @@ class Destination(ExitStack):
     def _seal(self, receipt: bytes) -> Path:
         assert self.parts is not None
         for name, content in ((RECEIPT, receipt), (SUCCESS, b"")):
-            (self.parts / name).write_bytes(content)
+            with naming(self.parts / name):
+                (self.parts / name).write_bytes(content)
             sync(self.parts / name)
         sync(self.parts)
         return self.parts
@@ -67,7 +68,8 @@ class Folder(Destination):
     @override
     def __enter__(self) -> Self:
         self._check_replaceable()
-        self._work.mkdir(parents=True, exist_ok=True)
+        make_folder(self._path.parent, 0o777, durable=True)
+        self._work.mkdir(exist_ok=True)
         try:
             self.enter_context(lock(self._work / "lock"))
         except BlockingIOError, FileNotFoundError:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import cast, get_args
 
-from chrysaor.digests import Digest
 from chrysaor.errors import UsageError
 from chrysaor.task.attempt import Drill
 from chrysaor.task.spec import Task
@@ -32,7 +31,6 @@ class _Order:
 class Drills:
     def __init__(self, texts: Iterable[str], clouds: Sequence[str]) -> None:
         self._orders = [_parse(text, clouds) for text in texts]
-        self.forgeries: set[Digest] = set()  # The manifests that drills have falsified.
 
     def assign(self, cloud: str, task: Task) -> Drill | None:
         for order in self._orders:

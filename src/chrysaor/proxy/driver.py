@@ -234,8 +234,6 @@ class Driver:
         self._sent[planned.id] = _Sent(connection, attempt.id, execution)
 
         def listen(ending: Ending) -> None:
-            if isinstance(ending, Answered) and attempt.drill in ("flip", "lie"):
-                self._session.drills.forgeries.add(ending.manifest)
             self._inbox.put_nowait(partial(self._conclude, cloud.name, planned, execution, ending))
 
         return attempt, listen

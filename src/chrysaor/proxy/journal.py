@@ -4,9 +4,10 @@ It is JSON Lines: a header, and then one entry for each accepted task. A task's 
 code, parameters and input, so an entry can never be taken for another task.
 """
 
+import asyncio
 import os
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -20,6 +21,7 @@ from chrysaor.locks import lock
 from chrysaor.proxy.phase import Verified
 
 FORMAT = 1
+_SYNC_SECONDS = 1
 
 
 class Header(Struct, frozen=True):
@@ -95,11 +97,25 @@ class Journal:
         sync(self._path.parent)
 
     def append(self, entry: Verified) -> None:
-        """It survives the proxy at once, and a power cut after the next `sync`."""
+        """It survives the proxy at once, and a power cut within a second."""
         self._write(msgspec.json.encode(entry) + b"\n")
 
-    def sync(self) -> None:
-        os.fsync(self._file.fileno())
+    @asynccontextmanager
+    async def syncing(self) -> AsyncIterator[None]:
+        """Once a second, so that no task waits for the disk, and at the end."""
+
+        async def keep_syncing() -> None:
+            while True:
+                await asyncio.sleep(_SYNC_SECONDS)
+                await asyncio.to_thread(sync, self._path)
+
+        syncer = asyncio.create_task(keep_syncing())
+        try:
+            yield
+        finally:
+            if not syncer.cancel():
+                syncer.result()  # The disk has failed, and says so only once.
+            sync(self._path)
 
     def discard(self) -> None:
         self._path.unlink()

@@ -7,7 +7,6 @@ from chrysaor.errors import InputError, NoQuorumError
 from chrysaor.protocol.events import Rules
 from chrysaor.protocol.quorum import has_quorum
 from chrysaor.proxy.config import Cloud
-from chrysaor.proxy.drills import Drills
 from chrysaor.proxy.journal import Journal
 from chrysaor.proxy.options import Options
 from chrysaor.proxy.phase import Phase, Verified
@@ -21,10 +20,8 @@ _NEVER_JOURNALLED = ("list", "survey")
 
 def still_stands(result: Verified, rules: Rules, clouds: Sequence[Cloud]) -> bool:
     """Whether votes from an earlier run make a quorum under this run's rules and keys."""
-    pinned, manifest = (
-        {cloud.name: cloud.config.key for cloud in clouds},
-        digest_of(result.manifest),
-    )
+    pinned = {cloud.name: cloud.config.key for cloud in clouds}
+    manifest = digest_of(result.manifest)
     seats = [
         seat
         for seat, vote in zip(result.seats, result.votes, strict=True)
@@ -35,21 +32,21 @@ def still_stands(result: Verified, rules: Rules, clouds: Sequence[Cloud]) -> boo
 
 class RunLedger:
     def __init__(
-        self,
-        options: Options,
-        clouds: Sequence[Cloud],
-        tracker: Tracker,
-        drills: Drills,
-        journal: Journal | None,
+        self, options: Options, clouds: Sequence[Cloud], tracker: Tracker, journal: Journal | None
     ) -> None:
         self._options, self._clouds, self._tracker = options, clouds, tracker
-        self._drills, self._journal = drills, journal
+        self._journal = journal
         self.phases: list[Phase] = []
 
     def begin(self, phase: Phase) -> None:
         self.phases.append(phase)
         if not phase.is_stored:
             self._tracker.phase_began(phase.name, phase.tasks)
+
+    def remembers(self, phase: Phase) -> bool:
+        """Whether an earlier try got as far as to accept any of its tasks."""
+        entries = self._journal.entries if self._journal else {}
+        return any(digest_of(task) in entries for task in phase.tasks)
 
     def recall(self, phase: Phase) -> None:
         if phase in self.phases:
@@ -66,7 +63,7 @@ class RunLedger:
     def enter(self, phase: Phase, number: int, log: str) -> None:
         task, result = phase.tasks[number], phase.results[number]
         if result.manifest.result:
-            if digest_of(result.manifest) in self._drills.forgeries:
+            if result.manifest.falsified:
                 self._accept_forgery(task)
             elif self._journal and task.phase not in _NEVER_JOURNALLED:
                 self._journal.append(result)

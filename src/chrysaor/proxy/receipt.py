@@ -41,6 +41,9 @@ class VotedTask(Struct, frozen=True, omit_defaults=True):
         return self.segments[0][1] if self.segments else self.manifest.output.digest
 
 
+type Tasks = Sequence[VotedTask]
+
+
 class VotedPhase(Struct, frozen=True):
     name: str
     tasks: Annotated[list[VotedTask], Meta(min_length=1)]

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -29,8 +29,6 @@ from chrysaor.proxy.tracker import Tracker
 from chrysaor.proxy.whole_job import WholeJob
 from chrysaor.proxy.workload import Workload
 from chrysaor.task.attempt import RUNS, Site
-
-_SYNC_SECONDS = 1
 
 
 class Run:
@@ -81,13 +79,13 @@ class Run:
                 journal = stack.enter_context(Journal(destination.name, self._binding()))
             run_id = journal.run if journal else new_run_id()
             finale = destination.finale(run_id, self.workload.part_name)
-            ledger = RunLedger(self.options, self.clouds, self.tracker, self._drills, journal)
+            ledger = RunLedger(self.options, self.clouds, self.tracker, journal)
             async with self.session(run_id) as session:
                 if finale.area:
                     session.fleet.claim(finale.area)
                 is_worth_resuming = journal is not None
                 try:
-                    async with _synced(journal):
+                    async with journal.syncing() if journal else nullcontext():
                         await self._compute(session, ledger, finale)
                     await asyncio.to_thread(self._publish, destination, ledger.phases)
                     is_worth_resuming = False
@@ -105,7 +103,9 @@ class Run:
     def _binding(self) -> str:
         options, rules = self.options, self.options.rules
         code = [self.workload.blob.digest, installation(), sources_of(self.workload.packages)]
-        return digest_of([rules.f, rules.t, options.replication, *code])
+        # Embedded clouds are called a, b and c. Their votes must not pass for those of real ones.
+        is_embedded = self.tracker.report.embedded
+        return digest_of([rules.f, rules.t, options.replication, is_embedded, *code])
 
     async def _compute(self, session: Session, ledger: RunLedger, finale: Finale) -> None:
         rules, names = self.options.rules, list(session.fleet.clouds)
@@ -115,7 +115,9 @@ class Run:
             layout = partial(
                 lay_out, self.workload, await self.splits(driver), self.options, finale
             )
-            if self.options.replication != "job":
+            # A whole job is journalled once it has won its vote, and then only delivery is left.
+            computed = (phase for phase in layout() if not phase.is_stored)
+            if self.options.replication != "job" or ledger.remembers(next(computed)):
                 for phase in layout():
                     await driver.run(phase)
                 return
@@ -134,21 +136,6 @@ class Run:
         self.files.check_unchanged()
         receipt = make_receipt(self.workload, phases, self.tracker.report, self.files.piece_size)
         destination.publish(phases[-1], receipt)
-
-
-@asynccontextmanager
-async def _synced(journal: Journal | None) -> AsyncIterator[None]:
-    async def keep_syncing(journal: Journal) -> None:
-        while True:
-            await asyncio.sleep(_SYNC_SECONDS)
-            await asyncio.to_thread(journal.sync)
-
-    syncing = journal and asyncio.create_task(keep_syncing(journal))
-    try:
-        yield
-    finally:
-        if syncing:
-            syncing.cancel()
 
 
 async def _tidy(

@@ -75,7 +75,8 @@ def lay_out(
     """Whoever takes a phase fills in its results before asking for the next."""
     yield from dict.fromkeys(source.phase for split in splits for source in split.outputs)
     reads = [(s.source, s.pieces, [source.output for source in s.outputs]) for s in splits]
-    plan = digest_of(Plan(options.rules.f, options.rules.t, len(workload.steps), digest_of(reads)))
+    rules, is_table = options.rules, workload.writes_table and "part" in finale.writes
+    plan = digest_of(Plan(rules.f, rules.t, len(workload.steps), digest_of(reads), is_table))
     for number, shape in enumerate(workload.steps):
         is_last = number == len(workload.steps) - 1
         step = _Step(workload, number, finale if is_last else Finale(("pairs",)), plan)
@@ -120,7 +121,7 @@ class _Step:
         """The shape of each task's pairs takes the place of its part: see task/tables.py."""
         last.tasks = [replace(task, writes=("part", "pairs")) for task in last.tasks]
         yield last
-        task = Task("shape", self.workload.blob, self.number)
+        task = Task("shape", self.workload.blob, self.number, plan=self.plan)
         yield (joined := self._over([Split(outputs=tuple(last.sources))], task))
         task = replace(task, phase="write", samples=tuple(joined.outputs))
         splits = [Split(outputs=(source,)) for source in last.sources]

@@ -21,7 +21,7 @@ class FolderStore:
     def put(self, name: str, file: Path, *, durable: bool = False) -> None:
         target = self._root / name
         # A move from another file system is a copy, which readers must not see half done.
-        draft = private_folder(target.parent) / f".{os.urandom(8).hex()}"
+        draft = private_folder(target.parent, durable=durable) / f".{os.urandom(8).hex()}"
         try:
             file.chmod(0o600)
             file.move(draft)

@@ -7,7 +7,7 @@ and yet a reducer can check its one segment without reading the others.
 import hashlib
 import io
 import struct
-from collections.abc import Buffer, Iterator
+from collections.abc import Buffer, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
@@ -33,8 +33,14 @@ def index_size(output: Output) -> int:
     return output.segments * _ENTRY.size
 
 
-def index_entry(size: int, segment_digest: Digest) -> bytes:
-    return _ENTRY.pack(size, bytes.fromhex(segment_digest))
+def _index_of(segments: Sequence[tuple[int, Digest]]) -> bytes:
+    return b"".join(_ENTRY.pack(size, bytes.fromhex(found)) for size, found in segments)
+
+
+def output_of(segments: Sequence[tuple[int, Digest]]) -> Output:
+    """What a manifest says of an output whose segments have these sizes and digests."""
+    index = _index_of(segments)
+    return Output(digest(index), len(segments), len(index) + sum(size for size, _ in segments))
 
 
 class Index:
@@ -81,19 +87,17 @@ class BlobWriter:
         self._file = path.open("wb")
         self._file.seek(segments * _ENTRY.size)
         self._segments = segments
-        self._entries: list[bytes] = []
+        self._entries: list[tuple[int, Digest]] = []
 
     @contextmanager
     def segment(self) -> Iterator[BinaryIO]:
         writer = _HashingWriter(self._file)
         yield cast(BinaryIO, writer)
-        self._entries.append(index_entry(writer.size, writer.hash.hexdigest()))
+        self._entries.append((writer.size, writer.hash.hexdigest()))
 
     def finish(self) -> Output:
         assert len(self._entries) == self._segments
-        index = b"".join(self._entries)
         with self._file as file:
-            size = file.tell()
             file.seek(0)
-            file.write(index)
-        return Output(digest(index), self._segments, size)
+            file.write(_index_of(self._entries))
+        return output_of(self._entries)

@@ -102,6 +102,5 @@ def publish(workspace: Workspace, output: Output) -> Manifest:
             damage.corrupt(path, output)
     name = blob_name(attempt.data_set or attempt.area, output.digest)
     workspace.store.put(name, path, durable=attempt.data_set is not None)
-    return Manifest(
-        digest_of(attempt.task), output, None, workspace.counters, tuple(workspace.skipped)
-    )
+    skipped, falsified = tuple(workspace.skipped), attempt.drill in ("lie", "flip")
+    return Manifest(digest_of(attempt.task), output, None, workspace.counters, skipped, falsified)

@@ -53,6 +53,7 @@ class Plan(Struct, frozen=True):
     t: Count
     steps: Count
     input: Digest  # Of what each map task of the first step reads, in order.
+    table: bool  # Whether two more phases turn the last step's pairs into a table.
 
 
 class Task(Struct, frozen=True, omit_defaults=True):
@@ -103,6 +104,7 @@ class Manifest(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     fault: Fault | None = None
     counters: Counters = {}
     skipped: Annotated[tuple[Skipped, ...], Meta(max_length=MAX_SKIPPED)] = ()
+    falsified: bool = False  # By a drill. Or a proxy could have honest clouds sign a wrong result.
 
     def __post_init__(self) -> None:
         if (self.result is None) == (self.fault is None):

@@ -29,7 +29,7 @@ def main(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     add("-f", metavar="N", type=int, help="the least f to accept (default: 1 with --clouds)")
     add("-t", metavar="N", type=int, help="the least t to accept (default: 1 with --clouds)")
     add("--job", metavar="JOB", help="your copy of the job, which is loaded as for a run")
-    add("--input", metavar="INPUT", nargs="+", action="extend", help="your copy of its input files")
+    add("--input", metavar="INPUT", nargs="+", action="extend", help="your copy of its input")
     add_job_options(parser)
     parsed = parser.parse_args(arguments)
     options, has_keys = options_from(parsed), parsed.clouds is not None
@@ -39,5 +39,6 @@ def main(parser: ArgumentParser, arguments: Sequence[str]) -> None:
         options.t if has_keys else parsed.t or 0,
         None if parsed.job is None else from_file(parsed.job, options),
         parsed.input or (),
+        options.reducers,
     )
     print(verify(parsed.output, expected))
