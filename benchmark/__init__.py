@@ -1,0 +1,1 @@
+"""Times Chrysaor beside other engines. See docs/performance.md."""
