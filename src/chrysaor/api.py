@@ -20,11 +20,12 @@ from chrysaor.proxy.journal import new_run_id
 from chrysaor.proxy.options import Options, PathLike
 from chrysaor.proxy.python_jobs import from_object
 from chrysaor.proxy.report import Report
+from chrysaor.proxy.reputation import remembered
 from chrysaor.proxy.run import Run
 from chrysaor.proxy.visits import visit, without_engine
 from chrysaor.proxy.workload import Workload
 from chrysaor.result import Input, Inputs, Result
-from chrysaor.ui.progress import watching
+from chrysaor.ui.progress import check_report_path, watching
 
 
 def launch(
@@ -37,8 +38,9 @@ def launch(
     """Run a workload of any kind. `pairs` is a folder that also gets the results as pairs."""
     inputs = find_inputs(given, workload.formats)
     destination = _destination(output, workload, inputs, options, pairs)
+    check_report_path(options, output, _own_files(workload, inputs, options))
     run = Run(workload, inputs, options, output or "")
-    with watching(run.tracker, options):
+    with remembered(run.chooser, run.tracker), watching(run.tracker, options):
         wait_for(run.execute(destination))
     return run.tracker.report
 
@@ -131,9 +133,13 @@ def _destination(
         return DataSet(output.removeprefix(DATA_SET), overwrite=options.overwrite)
     if "://" in output:
         return Objects(output, overwrite=options.overwrite, pairs=pairs)
-    own = (workload.name, options.clouds, *options.files)
-    protected = [*inputs.all_files, *(os.fspath(p) for p in own if p and Path(p).is_file())]
+    protected = _own_files(workload, inputs, options)
     return Folder(output, protected, overwrite=options.overwrite, pairs=pairs)
+
+
+def _own_files(workload: Workload, inputs: FoundInputs, options: Options) -> list[str]:
+    named = (workload.name, options.clouds, *options.files)
+    return [*inputs.all_files, *(os.fspath(p) for p in named if p and Path(p).is_file())]
 
 
 def _named(inputs: Inputs) -> dict[str, list[str]]:

@@ -8,8 +8,7 @@ from math import ceil
 from msgspec import Struct
 
 from chrysaor.planning.prices import Cost, Prices, Usage, total_cost
-from chrysaor.protocol.events import Seat
-from chrysaor.protocol.quorum import has_quorum
+from chrysaor.protocol.quorum import first_seats
 
 _MESSAGE_BYTES = 600  # An order to run a task, and the signed vote that comes back.
 
@@ -62,20 +61,11 @@ class Setting:
     t: int
     cores: int  # Of the proxy's machine.
     delivers: bool = True  # False if the output stays in the clouds.
+    votes_on_whole_jobs: bool = False
 
     @property
     def starters(self) -> int:
         return max(self.f, self.t) + 1
-
-    def seats(self, clouds: Sequence[str]) -> Counter[str] | None:
-        """How many seats each has in a task that nobody disputes. None if they are too few."""
-        if len(clouds) <= self.t:
-            return None
-        seats: list[Seat] = []
-        while not has_quorum(seats, self.f, self.t):
-            number, turn = divmod(len(seats), len(clouds))
-            seats.append(Seat(clouds[turn], number))
-        return Counter(seat.cloud for seat in seats)
 
 
 class Forecast(Struct, frozen=True, omit_defaults=True):
@@ -98,7 +88,7 @@ def forecast(work: Work, team: Sequence[Venue], setting: Setting) -> Forecast:
 def forecast_loss(
     work: Work, team: Sequence[Venue], spares: Sequence[Venue], setting: Setting
 ) -> Forecast | None:
-    """The slowest run in which one cloud dies just before it ends a stage. None if that is fatal."""
+    """The slowest run in which a cloud dies just before it ends a stage. None if that is fatal."""
     if len(team) - 1 + len(spares) <= setting.t:
         return None
 
@@ -126,9 +116,7 @@ class _Play:
         self._wait(max(self._provide(venue) for venue in team))
 
     def _seated(self, clouds: Sequence[str]) -> Counter[str]:
-        seats = self._setting.seats(clouds)
-        assert seats is not None
-        return seats
+        return Counter(seat.cloud for seat in first_seats(clouds, self._setting.f, self._setting.t))
 
     def run(self, stage: Stage, seats: Counter[str] | None = None) -> None:
         slowest = cpu_seconds = 0.0
@@ -155,10 +143,11 @@ class _Play:
         self.run(self._work.stages[stage], self._seats - before)
 
     def _catch_up(self, spare: Venue, source: Venue | None, stage: int) -> None:
-        """A successor copies the last verified output or computes it again, whichever is quicker."""
+        """A successor copies the last verified output, or computes it again if that is quicker."""
         earlier = self._work.stages[:stage]
-        if source and earlier:
-            size = earlier[-1].output_bytes
+        outputs = [each.output_bytes for each in earlier if each.kind in ("map", "reduce")]
+        if source and outputs and not self._setting.votes_on_whole_jobs:
+            size = outputs[-1]
             remaking = (spare.lacks_files + spare.lacks_data_sets) / self._rate(spare)
             remaking += sum(_stage_seconds(each, spare, 1) for each in earlier)
             if size / min(self._rate(source), self._rate(spare)) < remaking:

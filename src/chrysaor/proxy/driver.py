@@ -194,13 +194,14 @@ class Driver:
     # Attempts
 
     async def _start(self, cloud: str, attempts: Sequence[events.Attempt]) -> None:
-        numbers: defaultdict[int, list[int]] = defaultdict(list)
+        by_phase: defaultdict[int, list[events.Attempt]] = defaultdict(list)
         for attempt in attempts:
-            numbers[attempt.task.phase].append(attempt.task.number)
+            by_phase[attempt.task.phase].append(attempt)
         try:
             connection = await self._fleet.connection(cloud)
-            for phase, own in numbers.items():
-                await self._session.stager.provide(connection, self._phases[phase], own)
+            for phase, own in by_phase.items():
+                wanted = (each.task.number for each in own if each.id in self._unsent)
+                await self._session.stager.provide(connection, self._phases[phase], wanted)
         except OutageError:
             return  # The fleet reports it.
         except RefusedError as error:
@@ -258,7 +259,7 @@ class Driver:
             await self._tell(events.AttemptFailed(cloud, attempt.id, unreadable))
             return
         assert execution is not None
-        self._tracker.voted(execution, ending.manifest, ending.finished.seconds)
+        self._tracker.voted(execution, ending.manifest, ending.finished)
         result, self._latest = ending.finished.manifest.result, ending
         if attempt.task.number not in self._phases[attempt.task.phase].results:
             self._votes[attempt.task].setdefault(ending.manifest, []).append(ending.vote)

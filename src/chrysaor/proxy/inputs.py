@@ -4,8 +4,10 @@ import os
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+from chrysaor.digests import Digest, digest_of
 from chrysaor.errors import InputError, UsageError
 from chrysaor.formats.base import Piece
 from chrysaor.formats.listing import list_files, pack
@@ -91,21 +93,37 @@ class LocalFiles:
         self._files, self._workload = inputs.files, workload
         statuses = {file: self._status(file) for file in inputs.all_files}
         self._statuses = statuses
-        self._split_size = split_size_for(sum(size for size, _ in statuses.values()), options)
+        self.size = sum(size for size, _ in statuses.values())
+        self.split_size = split_size_for(self.size, options)
+        self.hashed = 0  # Bytes, so far.
         self._pieces: dict[tuple[str, str], list[Piece]] = {}
         self.abandoned = threading.Event()  # Ends the cutting, which runs in a thread.
 
     @property
     def piece_size(self) -> int:
-        return piece_size_for(self._split_size, self._workload)
+        return piece_size_for(self.split_size, self._workload)
+
+    @property
+    def sizes(self) -> dict[str, dict[str, int]]:
+        """Of each file, for each of the job's inputs that has any."""
+        return {
+            source: {file: self._statuses[file][0] for file in files}
+            for source, files in self._files.items()
+            if files
+        }
+
+    @cached_property
+    def fingerprint(self) -> Digest:
+        """A hint that the same pieces would be cut as before, from the files' sizes and dates."""
+        return digest_of([os.fsencode(self.root), self._statuses, self.piece_size])
 
     def cut(self) -> list[Split]:
         splits = []
         for source, files in self._files.items():
             for file in files:
-                self._pieces[source, file] = list(self._cut(source, file))
+                self._pieces[source, file] = list(self.cut_file(source, file, self.piece_size))
             pieces = (piece for file in files for piece in self._pieces[source, file])
-            splits += into_splits(source, pieces, self._split_size, self._workload, None)
+            splits += into_splits(source, pieces, self.split_size, self._workload, None)
         return splits
 
     def check_unchanged(self) -> None:
@@ -113,15 +131,16 @@ class LocalFiles:
         for (source, file), pieces in self._pieces.items():
             if (
                 self._status(file) != self._statuses[file]
-                and list(self._cut(source, file)) != pieces
+                and list(self.cut_file(source, file, self.piece_size)) != pieces
             ):
                 raise changed(file)
 
-    def _cut(self, source: str, file: str) -> Iterator[Piece]:
+    def cut_file(self, source: str, file: str, piece_size: int) -> Iterator[Piece]:
         with (self.root / file).open("rb") as opened:
-            for piece in self._workload.formats[source].cut(file, opened, self.piece_size):
+            for piece in self._workload.formats[source].cut(file, opened, piece_size):
                 if self.abandoned.is_set():
                     raise InterruptedError
+                self.hashed += piece.size
                 yield piece
 
     def _status(self, file: str) -> tuple[int, int]:

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from chrysaor.errors import UsageError
 from chrysaor.outputs import OUTPUT_FORMATS
+from chrysaor.planning.ranking import Preference
 from chrysaor.protocol.events import Rules
 from chrysaor.sizes import GB, MB, parse_size
 from chrysaor.task.spec import MAX_PARTITIONS, MAX_SKIPPED
@@ -25,13 +26,18 @@ _RANGES = {
     "reducers": (1, MAX_PARTITIONS),
     "skip_bad_records": (0, MAX_SKIPPED),
 }
-_CHOICES = {"replication": ("task", "job", "none"), "output_format": OUTPUT_FORMATS}
+_CHOICES = {
+    "prefer": ("time", "money"),
+    "replication": ("task", "job", "none"),
+    "output_format": OUTPUT_FORMATS,
+}
 
 
 @dataclass(kw_only=True)
 class Options:
     clouds: PathLike | None = None
     only: Sequence[str] = ()  # Labels, all of which a cloud must have.
+    prefer: Preference = "time"
     f: int = 1
     t: int = 1
     repeats: int = 1
@@ -49,6 +55,8 @@ class Options:
     overwrite: bool = False
     json: bool = False
     quiet: bool = False
+    serve: bool = False
+    report: PathLike | None = None
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:

@@ -18,6 +18,7 @@ from chrysaor.sizes import MB
 from chrysaor.task.spec import Task
 
 type Files = list[tuple[str, int]]
+type Listed = dict[tuple[str, str], dict[str, int]]  # Files' sizes, by input and replica.
 type RunPhase = Callable[[Phase], Awaitable[None]]
 
 _BYTES_PER_SURVEY, _FILES_PER_SURVEY = 256 * MB, 1000
@@ -29,21 +30,34 @@ async def split_replicas(
     """`wanted` has the name of the job's input, of the replica, and a pattern of files in it."""
     if not wanted:
         return []
+    listed = await list_replicas(wanted, run)
+    return await cut_replicas(listed, split_size_for(size_of(listed), options), workload, run)
+
+
+def size_of(listed: Listed) -> int:
+    return sum(sum(files.values()) for files in listed.values())
+
+
+async def list_replicas(wanted: Sequence[tuple[str, str, str]], run: RunPhase) -> Listed:
     listing = Phase("list", [])
     for number, (_, replica, pattern) in enumerate(wanted):
         listing.tasks.append(Task("list", number=number, source=replica, pattern=pattern))
         listing.replicas[number] = replica
-    inputs: dict[tuple[str, str], dict[str, int]] = {}
+    inputs: Listed = {}
     for (source, replica, _), files in zip(wanted, await _ask(listing, Files, run), strict=True):
         known = inputs.setdefault((source, replica), {})
         for name in known.keys() & dict(files).keys():
             raise InputError(f"replicas:{replica}/{name} is in the input twice; name it once")
         known.update(files)
+    return inputs
 
-    split_size = split_size_for(sum(sum(files.values()) for files in inputs.values()), options)
+
+async def cut_replicas(
+    inputs: Listed, split_size: int, workload: Workload, run: RunPhase
+) -> list[Split]:
     survey = Phase("survey", [], {workload.blob.digest: workload.encoded})
     for (source, replica), known in inputs.items():
-        for group in _grouped(list(known.items())):
+        for group in grouped(known):
             survey.replicas[len(survey.tasks)] = replica
             survey.tasks.append(
                 Task(
@@ -65,10 +79,10 @@ async def split_replicas(
     ]
 
 
-def _grouped(files: Files) -> Iterator[Files]:
+def grouped(files: dict[str, int]) -> Iterator[Files]:
     group: Files = []
     size = 0
-    for file in files:
+    for file in files.items():
         if size >= _BYTES_PER_SURVEY or len(group) == _FILES_PER_SURVEY:
             yield group
             group, size = [], 0

@@ -7,7 +7,9 @@ from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
+from chrysaor.planning.prices import Cost
 from chrysaor.task.spec import Skipped
 
 type Fate = Literal["running", "voted", "verified", "outvoted", "failed", "cancelled"]
@@ -21,11 +23,17 @@ class Execution(Struct, gc=False):
     fate: Fate = "running"
     vote: str = ""  # The start of its manifest's digest.
     seconds: float = 0  # How long it ran, by the cloud's own word.
+    cpu_seconds: float = 0
+    is_repeat: bool = False  # It is more than a task without faults would have needed.
+
+    @property
+    def phase(self) -> str:
+        return self.task.rpartition("-")[0]
 
 
 class Dispute(Struct):
     task: str
-    accepted: str  # The winning vote.
+    accepted: str  # The winning vote, or nothing while there is none.
     executions: list[Execution]
 
 
@@ -44,10 +52,12 @@ class CloudReport(Struct):
     outvoted_on: list[str] = []
     bad_copies: int = 0  # Outputs that it voted for and then did not have.
     outages: int = 0
+    outage_times: list[float] = []
     reason: str = ""  # For its last outage.
     busy_seconds: float = 0
     bytes_in: int = 0
     bytes_out: int = 0
+    cost: Cost | None = None
     key: str = ""
     versions: dict[str, str] = {}
 
@@ -57,6 +67,8 @@ class Report(Struct, kw_only=True):
     output: str
     state: Literal["running", "verified", "unverified", "failed"] = "running"
     error: str = ""
+    started: float = 0  # Seconds since 1970.
+    page: str = ""  # The address of its status page, while that is served.
     f: int
     t: int
     replication: str
@@ -65,7 +77,8 @@ class Report(Struct, kw_only=True):
     executions: int = 0
     resumed: int = 0
     bytes_moved: int = 0
-    clouds: dict[str, CloudReport]
+    cost: Cost | None = None  # Only if all the clouds that it used have prices.
+    clouds: dict[str, CloudReport]  # In order of preference.
     counters: dict[str, int] = {}
     skipped: list[Skipped] = []
     phases: list[PhaseReport] = []
@@ -73,8 +86,13 @@ class Report(Struct, kw_only=True):
     seconds: float = 0
     timeline: list[Execution] = []
 
+    def brief(self) -> Report:
+        """Without the lists that grow with the job."""
+        clouds = {name: replace(cloud, outvoted_on=[]) for name, cloud in self.clouds.items()}
+        return replace(self, clouds=clouds, skipped=[], disputes=[], timeline=[])
+
     def summary(self) -> dict[str, Any]:
         """All but the timeline, as plain data."""
-        summary: dict[str, Any] = msgspec.to_builtins(msgspec.structs.replace(self, timeline=[]))
+        summary: dict[str, Any] = msgspec.to_builtins(replace(self, timeline=[]))
         del summary["timeline"]
         return summary

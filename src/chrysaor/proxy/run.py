@@ -9,6 +9,7 @@ from itertools import chain
 
 from chrysaor.digests import digest_of
 from chrysaor.errors import JobError, NotDeterministicError
+from chrysaor.proxy.choice import Chooser
 from chrysaor.proxy.config import Cloud, clouds_for, eligible
 from chrysaor.proxy.data_sets import stored_phase
 from chrysaor.proxy.delivery import Destination
@@ -35,10 +36,17 @@ class Run:
     """Making one checks the options and the clouds' configuration, and contacts nobody."""
 
     def __init__(
-        self, workload: Workload, inputs: Inputs, options: Options, output: str = ""
+        self,
+        workload: Workload,
+        inputs: Inputs,
+        options: Options,
+        output: str = "",
+        *,
+        clouds: Sequence[Cloud] = (),
     ) -> None:
+        """`clouds` take the place of those that the options name."""
         self.workload, self.inputs, self.options = workload, inputs, options
-        self._configured = clouds_for(options)
+        self._configured = clouds or clouds_for(options)
         replicas = (replica for _, replica, _ in inputs.replicas)
         self.clouds: Sequence[Cloud] = eligible(self._configured, options, replicas)
         self.files = LocalFiles(inputs, workload, options)
@@ -46,6 +54,9 @@ class Run:
             (source, stored_phase(name, options.rules, self.clouds))
             for source, name in inputs.data_sets
         ]
+        stored = [phase for _, phase in self.stored]
+        self.chooser = Chooser(self.clouds, workload, inputs, self.files, stored, options)
+        self.clouds = self.chooser.in_order()
         self._drills = Drills(options.inject, [cloud.name for cloud in self.clouds])
         self.tracker = Tracker(workload.name, output, options, self.clouds)
 

@@ -23,7 +23,7 @@ type Writes = tuple[Literal["part", "pairs"], ...]
 
 _BYTES_PER_REDUCER = 32 * MB
 _USUAL_SHRINKAGE = 4  # Of compression, and of a combiner.
-_SAMPLED = 10  # Pieces or outputs of each input.
+SAMPLED = 10  # Pieces or outputs of each input.
 
 
 @dataclass(frozen=True)
@@ -178,4 +178,4 @@ def sample_of(splits: Sequence[Split]) -> list[Split]:
 
 
 def _spread[T](items: Sequence[T]) -> tuple[T, ...]:
-    return tuple(items[:: ceil(len(items) / _SAMPLED) or 1])
+    return tuple(items[:: ceil(len(items) / SAMPLED) or 1])

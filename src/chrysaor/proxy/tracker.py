@@ -5,10 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from chrysaor.digests import Digest
+from chrysaor.planning.prices import Usage, total_cost
+from chrysaor.protocol.quorum import first_seats
 from chrysaor.proxy.config import Cloud
 from chrysaor.proxy.link import Link
 from chrysaor.proxy.options import Options
 from chrysaor.proxy.report import CloudReport, Dispute, Execution, Fate, PhaseReport, Report
+from chrysaor.task.attempt import Finished
 from chrysaor.task.spec import Manifest, Task
 from chrysaor.text import counted, quoted
 
@@ -22,6 +25,7 @@ class Tracker:
         self.report = Report(
             job=job,
             output=output,
+            started=round(time.time(), 3),
             f=options.rules.f,
             t=options.rules.t,
             replication=options.replication,
@@ -30,10 +34,12 @@ class Tracker:
             clouds={cloud.name: CloudReport(cloud.config.engine) for cloud in clouds},
         )
         self._began = time.monotonic()
+        self._prices = {cloud.name: cloud.config.prices for cloud in clouds}
+        self._usual_seats = len(first_seats(list(self._prices), self.report.f, self.report.t))
         self._links: list[tuple[str, Link]] = []
         self._executions: defaultdict[str, list[Execution]] = defaultdict(list)
         self._accepted: dict[str, str] = {}
-        self._disputed: set[str] = set()
+        self._disputes: dict[str, Dispute] = {}
         self._bad_copies: set[tuple[str, str]] = set()
 
     def snapshot(self) -> Report:
@@ -45,6 +51,10 @@ class Tracker:
             links = [link for owner, link in self._links if owner == name]
             cloud.bytes_in = sum(link.bytes_sent for link in links)
             cloud.bytes_out = sum(link.bytes_received for link in links)
+            if prices := self._prices[name]:  # What it stores is taken to be what it was sent.
+                usage = Usage(cloud.busy_seconds, cloud.bytes_in, cloud.bytes_out, cloud.bytes_in)
+                cloud.cost = prices.charge(usage, report.seconds)
+        report.cost = total_cost(c.cost for c in report.clouds.values() if c.state != "unused")
         report.bytes_moved = sum(c.bytes_in + c.bytes_out for c in report.clouds.values())
         return report
 
@@ -66,6 +76,7 @@ class Tracker:
         cloud = self.report.clouds[name]
         cloud.state, cloud.reason = "down", reason
         cloud.outages += 1
+        cloud.outage_times.append(self._now())
         self.say(f"cloud {name} is out:\n{quoted(reason)}")
         for execution in self.report.timeline:
             if execution.cloud == name:
@@ -84,7 +95,9 @@ class Tracker:
 
     def started(self, name: str, task: Task) -> Execution:
         execution = Execution(task.label, name, self._now())
-        self._executions[task.label].append(execution)
+        earlier = self._executions[task.label]
+        execution.is_repeat = len(earlier) >= self._usual_seats
+        earlier.append(execution)
         self.report.timeline.append(execution)
         self.report.executions += 1
         self.report.clouds[name].executions += 1
@@ -96,12 +109,21 @@ class Tracker:
             execution.ended, execution.fate = self._now(), fate
             self.report.clouds[execution.cloud].running -= 1
 
-    def voted(self, execution: Execution, manifest: Digest, seconds: float) -> None:
+    def voted(self, execution: Execution, manifest: Digest, finished: Finished) -> None:
         self.ended(execution, "voted")
         execution.fate, execution.vote = "voted", manifest[:_VOTE_SHOWN]
-        execution.seconds = round(seconds, 3)
+        execution.seconds = round(finished.seconds, 3)
+        execution.cpu_seconds = round(finished.cpu_seconds, 4)
         self.report.clouds[execution.cloud].busy_seconds += execution.seconds
         self._judge(execution)
+        if len({each.vote for each in self._executions[execution.task] if each.vote}) > 1:
+            self._dispute(execution.task)
+
+    def _dispute(self, label: str) -> None:
+        if label not in self._disputes:
+            dispute = Dispute(label, self._accepted.get(label, ""), self._executions[label])
+            self._disputes[label] = dispute
+            self.report.disputes.append(dispute)
 
     # Tasks
 
@@ -112,6 +134,8 @@ class Tracker:
 
     def accepted(self, task: Task, manifest: Manifest, digest: Digest, *, resumed: bool) -> None:
         self._accepted[task.label] = digest[:_VOTE_SHOWN]
+        if dispute := self._disputes.get(task.label):
+            dispute.accepted = self._accepted[task.label]
         for execution in self._executions.get(task.label, ()):
             self._judge(execution)
         if manifest.fault:
@@ -134,16 +158,13 @@ class Tracker:
         cloud, label = self.report.clouds[name], task.label
         cloud.outvoted += 1
         cloud.outvoted_on.append(label)
-        if label not in self._disputed:
-            self._disputed.add(label)
-            dispute = Dispute(label, self._accepted[label], self._executions[label])
-            self.report.disputes.append(dispute)
+        self._dispute(label)
         if cloud.outvoted <= _NOTICES_PER_CLOUD:
             self.say(f"cloud {name} was outvoted on {label}")
 
     def absolve(self) -> None:
         """The job is not deterministic, so losing a vote was no cloud's fault."""
-        self.report.disputes = []
+        self.report.disputes = [each for each in self.report.disputes if not each.accepted]
         for cloud in self.report.clouds.values():
             cloud.outvoted, cloud.outvoted_on = 0, []
 
@@ -151,6 +172,7 @@ class Tracker:
         for execution in self.report.timeline:
             self.ended(execution, "cancelled")
         report = self.snapshot()
+        report.page = ""
         report.counters = dict(sorted(report.counters.items()))
         if error:
             report.state, report.error = "failed", str(error) or type(error).__name__

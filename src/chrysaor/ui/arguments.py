@@ -34,6 +34,7 @@ def add_run_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("clouds and voting").add_argument
     add("--clouds", metavar="FILE", help="the clouds, in TOML (default: 2t+1 embedded ones)")
     add("--only", metavar="LABEL", action="append", help="use only clouds that have this label")
+    add("--prefer", metavar="time|money", help="what clouds are chosen by (default: time)")
     add("-f", metavar="N", type=int, help="replicas that may give one wrong output (default: 1)")
     add("-t", metavar="N", type=int, help="clouds that may fail in any way (default: 1)")
     add("--repeats", metavar="N", type=int, help="of a disputed task, before a spare (default: 1)")
@@ -51,6 +52,8 @@ def add_run_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--overwrite", action="store_true", help="replace OUT, once the new output is verified")
     add("--json", action="store_true", help="print the report as JSON on standard output")
+    add("--report", metavar="FILE", help="also write the report as one HTML page")
+    add("--serve", action="store_true", help="serve that page on loopback while the job runs")
     add("--quiet", action="store_true", help="show no progress and no summary")
 
 

@@ -16,6 +16,8 @@ from chrysaor.text import printable, suggestion
 COMMANDS = {
     "demo": "run a job with a lying cloud, which is caught and repaired",
     "run": "run a job, and deliver its output once it is verified",
+    "plan": "predict a run's time, cost and traffic from a small sample",
+    "status": "list running and past jobs, and each cloud's record",
     "check": "run a sample of a job twice here, to see that it is deterministic",
     "verify": "check an output against its receipt",
     "generate": "write input for the bundled jobs",

@@ -1,23 +1,66 @@
-"""Shows a run on standard error while it lasts: live on a terminal, and as log lines elsewhere."""
+"""Shows a run while it lasts: live on a terminal, as log lines elsewhere, and as a page."""
+
+__lazy_modules__ = ["chrysaor.ui.page.server", "chrysaor.ui.page.view"]
 
 import json
+import os
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
+from chrysaor.errors import UsageError
 from chrysaor.proxy.options import Options
 from chrysaor.proxy.tracker import Tracker
 from chrysaor.sizes import format_size
 from chrysaor.text import printable
+from chrysaor.ui.page.server import serving
+from chrysaor.ui.page.view import render
 from chrysaor.ui.summary import summarize
 
 _LOG_EVERY_SECONDS = 10
 _LIVE_AFTER_SECONDS = 0.5  # A short job is not made to wait for Rich.
 
 
+def check_report_path(options: Options, output: str | None, protected: Iterable[str]) -> None:
+    """Before the run, so that hours of it do not end in a report that cannot be written."""
+    if options.report is None:
+        return
+    path, refusal = Path(options.report).resolve(), None
+    if output and path.is_relative_to(Path(output).resolve()):
+        refusal = "it would be inside the output, which holds only verified files"
+    elif path.is_dir():
+        refusal = "it is a folder"
+    elif not os.access(path if path.exists() else f"{path.parent}/.", os.W_OK):
+        refusal = "its folder is missing, or it cannot be written"
+    elif path.exists() and any(map(path.samefile, protected)):
+        refusal = "the job reads that file"
+    if refusal:
+        raise UsageError(f"--report {os.fspath(options.report)}: {refusal}")
+
+
 @contextmanager
 def watching(tracker: Tracker, options: Options) -> Iterator[None]:
+    with ExitStack() as stack:
+        if options.report is not None:
+            stack.callback(_write_page, tracker, Path(options.report))
+        if options.serve:
+            tracker.report.page = stack.enter_context(serving(tracker.snapshot))
+            _say(f"status page: {tracker.report.page}")
+        stack.enter_context(_on_the_terminal(tracker, options))
+        yield
+
+
+def _write_page(tracker: Tracker, path: Path) -> None:
+    try:
+        path.write_bytes(render(tracker.report))
+    except OSError as error:  # The exit status must still say what became of the job.
+        _say(f"the report was not written to {path}: {error.strerror}")
+
+
+@contextmanager
+def _on_the_terminal(tracker: Tracker, options: Options) -> Iterator[None]:
     is_over = threading.Event()
     show = _show_live if sys.stderr.isatty() else _show_log
     display = threading.Thread(target=show, args=(tracker, is_over), daemon=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from chrysaor.proxy.report import CloudReport, Report
 from chrysaor.sizes import format_size
 from chrysaor.text import counted, one_line
+from chrysaor.ui.figures import money
 
 _LISTED = 10  # Tasks and records. `--json` has them all.
 
@@ -38,6 +39,8 @@ def _rows(report: Report) -> Iterator[tuple[str, str]]:
     if len(report.skipped) > _LISTED:
         yield "skipped", f"{len(report.skipped) - _LISTED:,} more, which --json lists"
     yield "moved", format_size(report.bytes_moved)
+    if report.cost:
+        yield "cost", f"about {money(report.cost.total)}"
     yield "time", f"{report.seconds:.1f} s"
 
 

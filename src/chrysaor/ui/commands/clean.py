@@ -13,6 +13,7 @@ from chrysaor.home import home
 from chrysaor.proxy.cleaning import Cleaning, Cleared, clean
 from chrysaor.proxy.config import embedded, read_clouds
 from chrysaor.proxy.data_sets import data_set_names, forget
+from chrysaor.proxy.history import forget_staged
 from chrysaor.proxy.inputs import DATA_SET
 from chrysaor.sizes import format_size
 from chrysaor.task.attempt import DATA_SETS, RUNS
@@ -33,6 +34,8 @@ def main(parser: ArgumentParser, arguments: Sequence[str]) -> int:
     else:
         clouds = [embedded(path.name) for path in sorted(home("clouds").glob("[a-z]"))]
     forget([given.removeprefix(DATA_SET) for given in parsed.data_sets])
+    if parsed.staged:
+        forget_staged(clouds)
     cleaning = wait_for(clean(clouds, staged=parsed.staged))
     print(*_lines(cleaning), sep="\n")
     return NoQuorumError.exit_status if any(c.failure for c in cleaning.clouds.values()) else 0
