@@ -32,5 +32,5 @@ lab: .venv/has-tools
 	touch $@
 
 .venv/has-tools: .venv/has-chrysaor
-	$(INSTALL) --editable '.[dask,objects,rabbitmq,spark]' --group dev
+	$(INSTALL) --editable '.[dask,mrjob,objects,rabbitmq,spark]' --group dev
 	touch $@

@@ -37,6 +37,8 @@ def launch(
 ) -> Report:
     """Run a workload of any kind. `pairs` is a folder that also gets the results as pairs."""
     inputs = find_inputs(given, workload.formats)
+    if workload.program.kind != "python" and (inputs.data_sets or str(output).startswith(DATA_SET)):
+        raise UsageError("a Hadoop job reads and writes files; data sets hold a Python job's pairs")
     destination = _destination(output, workload, inputs, options, pairs)
     check_report_path(options, output, _own_files(workload, inputs, options))
     run = Run(workload, inputs, options, output or "")

@@ -6,7 +6,15 @@ from typing import Any, BinaryIO
 
 from chrysaor.errors import InputError
 
-_BY_SUFFIX = {"gz": "gzip", "bgz": "gzip", "bz2": "bz2", "xz": "xz", "zst": "zstd", "zstd": "zstd"}
+_BY_SUFFIX = {
+    "gz": "gzip",
+    "bgz": "gzip",
+    "bz2": "bz2",
+    "xz": "xz",
+    "zst": "zstd",
+    "zstd": "zstd",
+    "deflate": "zlib",
+}
 _STEP = 64 * 2**10
 
 
@@ -25,6 +33,10 @@ def decompress(name: str, file: BinaryIO) -> Iterator[bytes]:
 
         content: Iterator[bytes] = iter(partial(gzip.GzipFile("", "rb", 0, file).read, _STEP), b"")
         damage = (gzip.BadGzipFile, zlib.error)
+    elif compression == "zlib":
+        import zlib
+
+        content, damage = _zlib_members(file), (zlib.error,)
     elif compression == "bz2":
         from bz2 import BZ2Decompressor
 
@@ -60,4 +72,20 @@ def _members(file: BinaryIO, new_decompressor: Callable[[], Any]) -> Iterator[by
             if decompressor.needs_input and not (data := file.read(_STEP)):
                 raise EOFError
             yield decompressor.decompress(data, _STEP)
+        data = decompressor.unused_data
+
+
+def _zlib_members(file: BinaryIO) -> Iterator[bytes]:
+    """What Hadoop's default codec writes."""
+    import zlib
+
+    data = b""
+    while data := data or file.read(_STEP):
+        decompressor = zlib.decompressobj()
+        while not decompressor.eof:
+            data = data or file.read(_STEP)
+            if not (content := decompressor.decompress(data, _STEP)) and not data:
+                raise EOFError
+            yield content
+            data = decompressor.unconsumed_tail
         data = decompressor.unused_data

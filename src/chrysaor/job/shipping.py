@@ -69,8 +69,12 @@ class Shipment:
             if not path.exists():
                 raise UsageError(f"the job's side file {path} does not exist")
             inside = Path(path.resolve().name) if name.is_absolute() or ".." in name.parts else name
-            for file in _files_below(path, "*") if path.is_dir() else [path]:
-                self._add((inside / file.relative_to(path)).as_posix(), file)
+            self.add_as(inside, path)
+
+    def add_as(self, inside: Path, path: Path) -> None:
+        """A file or a folder, which a task finds at `inside`."""
+        for file in _files_below(path, "*") if path.is_dir() else [path]:
+            self._add((inside / file.relative_to(path)).as_posix(), file)
 
     def _add(self, name: str, path: Path) -> None:
         self._size += path.stat().st_size

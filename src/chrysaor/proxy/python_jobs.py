@@ -1,6 +1,6 @@
 """Makes a workload of a job that is written in Python."""
 
-__lazy_modules__ = ["chrysaor.job.pickling"]
+__lazy_modules__ = ["chrysaor.hadoop.streaming.mrjob_scripts", "chrysaor.job.pickling"]
 
 import pickle
 import sys
@@ -13,6 +13,7 @@ import msgspec
 from chrysaor.agg import Aggregator
 from chrysaor.errors import JobError, UsageError
 from chrysaor.formats import resolve
+from chrysaor.hadoop.streaming.mrjob_scripts import from_script
 from chrysaor.job import context
 from chrysaor.job.apps import APPS
 from chrysaor.job.loading import Pickled, Settings, load_file
@@ -40,6 +41,8 @@ def from_file(name: str, options: Options) -> Workload:
     path = job_file(name)
     shipment = Shipment()
     shipment.add_source(path, path.parent)
+    if shipment.packages & {"mrjob", "mrjob.job"}:
+        return from_script(name, path, shipment, options)
     context.current.params = options.params
     try:
         # As in a task: its side files are at hand, and what it prints is not our output.

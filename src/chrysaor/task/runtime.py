@@ -7,7 +7,10 @@ from chrysaor.formats.base import Format
 from chrysaor.task.spec import Fault, Output
 from chrysaor.task.workspace import Workspace
 
-_RUNTIMES = {"python": "chrysaor.task.python:PythonRuntime"}
+_RUNTIMES = {
+    "python": "chrysaor.task.python:PythonRuntime",
+    "streaming": "chrysaor.hadoop.streaming.runtime:StreamingRuntime",
+}
 
 
 class FaultError(Exception):

@@ -52,14 +52,17 @@ def _evenly(sample: pl.Series, count: int) -> pl.Series:
 
 
 def write_partitions(
-    runs: Iterable[Pairs], partitioner: Partitioner, workspace: Workspace
+    runs: Iterable[Pairs],
+    partitioner: Partitioner,
+    workspace: Workspace,
+    combine: Callable[[Pairs], Iterable[Pairs]] = lambda share: [share],
 ) -> Output:
     """One segment for each reducer, with pairs in the order given. The reducer does the sorting."""
     partitions, spool = workspace.task.partitions, workspace.spool
     tickets: list[list[Ticket]] = [[] for _ in range(partitions)]
     for run in runs:
         for partition, share in _shares(run, partitioner, partitions):
-            tickets[partition].append(spool.put(encode_block(share)))
+            tickets[partition] += (spool.put(encode_block(each)) for each in combine(share))
         del run
     out = workspace.writer(partitions)
     for held in tickets:

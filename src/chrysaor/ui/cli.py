@@ -16,6 +16,7 @@ from chrysaor.text import printable, suggestion
 COMMANDS = {
     "demo": "run a job with a lying cloud, which is caught and repaired",
     "run": "run a job, and deliver its output once it is verified",
+    "streaming": "run a Hadoop Streaming job, with its own options",
     "plan": "predict a run's time, cost and traffic from a small sample",
     "status": "list running and past jobs, and each cloud's record",
     "check": "run a sample of a job twice here, to see that it is deterministic",

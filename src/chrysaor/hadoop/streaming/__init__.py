@@ -1,0 +1,1 @@
+"""Hadoop Streaming: tasks that pipe lines through the user's programs, with no Java."""
