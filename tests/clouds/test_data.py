@@ -1,20 +1,40 @@
 """Where input comes from and output goes to, and how much of either crosses the links."""
 
-import json
+import asyncio
+import re
+import shlex
+import sys
+import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from chrysaor.digests import digest
+from chrysaor.formats.base import Extent, Piece
+from chrysaor.proxy.config import read_clouds
+from chrysaor.proxy.phase import Phase
+from chrysaor.proxy.staging import Stager
+from chrysaor.proxy.visits import visit
 from chrysaor.stores import open_store
+from chrysaor.task.spec import Task
 from tests.clouds.gated import COUNTS, SHAPE, TEXT
-from tests.harness import prose
+from tests.harness import eventually, prose
 
 BOOKS = {f"book-{n}.txt": prose(8_000, seed=n) for n in range(3)}
 BOOK_COUNTS = sorted(f"{w}\t{n}" for w, n in Counter("".join(BOOKS.values()).split()).items())
 SIZE = sum(len(text.encode()) for text in BOOKS.values())
 CONTROL = 60_000  # More than the orders and manifests of a small job, and far less than SIZE.
 
+THROTTLE = f"""
+    import os, subprocess, sys, time
+
+    with subprocess.Popen(sys.argv[1], stdin=subprocess.PIPE, bufsize=0) as agent:
+        while orders := os.read(0, 10_000):
+            agent.stdin.write(orders)
+            time.sleep(8 * len(orders) / {SIZE})
+"""
 DOUBLE = """
     from chrysaor import Job
 
@@ -118,3 +138,47 @@ def test_a_data_set_stays_in_the_clouds_and_survives_a_damaged_copy(cli, clouds,
 
     cli("clean", "dataset:lines", *where)
     assert not any(clouds.open(name).list("") for name in "abc")
+
+
+def test_a_transfer_may_take_longer_than_a_link_may_be_silent(cli, clouds, books, count):
+    link = [sys.executable, cli.write("throttle.py", THROTTLE), clouds.tables["a"]["link"]]
+    clouds.set("a", link=shlex.join(link), patience=1)  # The input takes 8 s, and the limit is 6.
+    report = count("books", "--replication", "none")
+    assert (report["a"]["outages"], report["b"]["state"]) == (0, "unused")
+
+
+def test_staging_passes_over_tasks_that_are_cancelled_meanwhile(cli, clouds):
+    tasks = []
+    for number in range(20):
+        data = (cli.folder / cli.write(str(number), f"line {number}\n")).read_bytes()
+        piece = Piece(str(number), (Extent(0, len(data), digest(data)),))
+        tasks.append(Task("map", number=number, pieces=(piece,)))
+
+    async def stage():
+        async with visit(read_clouds(clouds.path)) as (fleet, _):
+            wanted = (number for number in range(20) if not staged_bytes(clouds, "a"))
+            stager = Stager(cli.folder, fleet.area)
+            await stager.provide(await fleet.connection("a"), Phase("map", tasks), wanted)
+
+    asyncio.run(stage())
+    assert 0 < len(clouds.open("a").list("staged")) < 10
+
+
+def peak_memory(pid):
+    with suppress(OSError, TypeError):
+        return 1000 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+    return 0
+
+
+def test_transfers_stream_in_bounded_memory(cli, clouds):
+    size, peaks = 150_000_000, Counter()
+    cli("generate", "sort", size, "-o", "in.txt")
+    one_blob = "--reducers", 1, "--replication", "none"
+    proxy = cli.start("run", "sort", "in.txt", "-o", "out", "--clouds", clouds.path, *one_blob)
+    agent = min(eventually(lambda: clouds.processes("a")))
+    while proxy.poll() is None:
+        peaks |= {"proxy": peak_memory(proxy.pid), "agent": peak_memory(agent)}
+        time.sleep(0.05)
+    cli.finish(proxy)
+    assert (cli.folder / "out/part-00000").stat().st_size >= size
+    assert all(0 < peaks[name] < size * 0.8 for name in ("proxy", "agent")), peaks

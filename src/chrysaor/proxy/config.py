@@ -179,7 +179,8 @@ def read_clouds(path: PathLike) -> list[Cloud]:
         tables = document.get("clouds")
         if not tables or not isinstance(tables, dict):
             raise UsageError("it needs a [clouds.NAME] table for each cloud")
-        clouds = [_with_defaults(_read_cloud(name, table)) for name, table in tables.items()]
+        folder = Path(path).parent
+        clouds = [_with_defaults(_read_cloud(*item, folder)) for item in tables.items()]
         _refuse_sharing(clouds)
     except OSError as error:
         raise UsageError(f"{error.filename}: {error.strerror}") from None
@@ -194,7 +195,7 @@ def _secrets(variables: Iterable[str]) -> list[str]:
     return sorted((value for value in values if len(value) > 3), key=len, reverse=True)
 
 
-def _read_cloud(name: str, table: object) -> Cloud:
+def _read_cloud(name: str, table: object, folder: Path) -> Cloud:
     if not re.fullmatch(r"\w[\w-]{0,39}", name, re.ASCII):
         raise UsageError(f"a cloud's name has only letters, digits, _ and -, unlike {name!r}")
     if not isinstance(table, dict):
@@ -221,7 +222,23 @@ def _read_cloud(name: str, table: object) -> Cloud:
             f"clouds.{name}.link must be a command, such as `ssh HOST chrysaor agent`, or "
             "amqps://USER:PASSWORD@HOST/VHOST with any of / ? # @ in the password percent-encoded"
         )
+    config.store = config.store and _anchored(cloud, "store", config.store, folder)
+    for replica, address in config.replicas.items():
+        config.replicas[replica] = _anchored(cloud, f"replicas.{replica}", address, folder)
     return cloud
+
+
+def _anchored(cloud: Cloud, setting: str, address: str, folder: Path) -> str:
+    """Each task has a working folder of its own, so no relative path may reach a cloud."""
+    if "://" in (path := address.removeprefix("file://")):
+        return address
+    if cloud.config.link is None:
+        return str((folder / Path(path).expanduser()).resolve())
+    if not path.startswith(("/", "~")):
+        raise UsageError(
+            f"clouds.{cloud.name}.{setting} is a folder in that cloud, so it starts with / or ~"
+        )
+    return path
 
 
 def _with_defaults(cloud: Cloud) -> Cloud:
@@ -232,8 +249,6 @@ def _with_defaults(cloud: Cloud) -> Cloud:
         config.store = str(home("clouds", cloud.name))
         # On the store's own disk, an output is stored by renaming it.
         config.scratch = config.scratch or f"{config.store}/scratch"
-    elif "://" not in (folder := config.store.removeprefix("file://")):
-        config.store = str(Path(folder).expanduser().resolve())
     return cloud
 
 

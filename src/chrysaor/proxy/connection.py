@@ -13,7 +13,7 @@ from chrysaor.cloud import messages
 from chrysaor.cloud.messages import Answer, Farewell, Heartbeat, Refusal, Reply, Signed, Welcome
 from chrysaor.digests import Digest, digest_of
 from chrysaor.proxy.config import Cloud
-from chrysaor.proxy.link import Link, OutageError, UnfitError
+from chrysaor.proxy.link import FarewellError, Link, OutageError, UnfitError
 from chrysaor.signing import PublicKey, Vote, greeting, is_signed
 from chrysaor.sizes import MB
 from chrysaor.stores.secrets import without_secrets
@@ -141,7 +141,10 @@ class Connection:
         if not is_signed(greeting(challenge), reply.proof, reply.key):
             raise UnfitError("it does not have the key that it showed")
         if self.cloud.config.key not in (None, reply.key):
-            raise UnfitError(f"its key is {reply.key}, and not the one that is pinned for it")
+            raise UnfitError(
+                f"its key is {reply.key}, and not the one that is pinned for it; check its `link`, "
+                "or pin this key if `chrysaor agent --key` prints it there"
+            )
         self.key = reply.key
 
     async def _receive(self) -> Reply:
@@ -151,7 +154,7 @@ class Connection:
             if self._heartbeats > 2 * expected + 10_000:  # Some queue up while a laptop sleeps.
                 raise UnfitError("it flooded its link")
         if isinstance(reply, Farewell):
-            raise OutageError(self.tell(reply.reason))
+            raise FarewellError(self.tell(reply.reason))
         return reply
 
     async def _listen(self) -> NoReturn:

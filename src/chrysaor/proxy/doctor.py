@@ -5,25 +5,29 @@ The first visit leaves the engine out, so that a fault is laid at the right door
 
 import asyncio
 import os
+import platform
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 from itertools import permutations
 from typing import Literal
 
 import msgspec
 
+import chrysaor
 from chrysaor.cloud.messages import Read, Write
 from chrysaor.proxy.canary import CANARY
 from chrysaor.proxy.config import Cloud
 from chrysaor.proxy.connection import Connection, Ending, RefusedError
 from chrysaor.proxy.fleet import Fleet, News
-from chrysaor.proxy.link import OutageError, UnfitError
+from chrysaor.proxy.link import FarewellError, OutageError, UnfitError
 from chrysaor.proxy.replicas import Files
 from chrysaor.proxy.tracker import Tracker
 from chrysaor.proxy.transfer import Download
 from chrysaor.proxy.visits import in_time, visit, without_engine
+from chrysaor.signing import PublicKey
 from chrysaor.sizes import MB, format_size
 from chrysaor.task.attempt import Attempt, Failed
 from chrysaor.task.blob import CorruptError
@@ -74,15 +78,18 @@ class Examination:
     async def check_agent(self, fleet: Fleet) -> None:
         cloud = self.cloud
         async with self._checking("link", _link_advice(cloud)):
-            connection = await fleet.connection(cloud.name)
+            try:
+                connection = await fleet.connection(cloud.name)
+            except FarewellError as error:
+                self.find("link", "ok", "an agent answers")
+                text = "it cannot start; check its version, `store`, `store_options` and `scratch`"
+                self.find("agent", "FAIL", text, str(error))
+                raise _Stop from None
         if cloud.config.link is None:
             self.find("link", "note", "none: its agent runs on this machine, so is not independent")
         else:
-            self.find("link", "ok", "an agent of this version answers")
-            if cloud.config.key:
-                self.find("key", "ok", "it is the one that is pinned")
-            else:
-                self.find("key", "note", f'not pinned; add key = "{connection.key}"')
+            self.find("link", "ok", "an agent answers")
+            self._check_key(connection.key)
         name, content = f"{fleet.area}/probe-{cloud.name}", os.urandom(32)
         async with self._checking("store", f"the agent cannot use it; {_STORE_ADVICE}"):
             await connection.request(Write, connection.next_id(), memoryview(content), name)
@@ -90,6 +97,24 @@ class Examination:
                 raise RefusedError("it gave back other bytes than it was given")
         self.probe = name, content
         self.find("store", "ok", f"wrote to {cloud.config.store}, and read it back")
+
+    def _check_key(self, key: PublicKey) -> None:
+        if self.cloud.config.key:  # With any other, the link's check has failed.
+            self.find("key", "ok", "it is the one that is pinned")
+        else:
+            self.find("key", "note", f'not pinned; add key = "{key}"')
+
+    def _check_versions(self, theirs: Mapping[str, str]) -> None:
+        ours = {
+            "python": platform.python_version(),
+            "chrysaor": chrysaor.__version__,
+            "polars": version("polars"),
+        }
+        text = ", ".join(map(" ".join, theirs.items()))
+        if other := [f"{name} {own}" for name, own in ours.items() if theirs.get(name) != own]:
+            self.find("versions", "note", f"{text}; to be safe, install {', '.join(other)} there")
+        else:
+            self.find("versions", "ok", text)
 
     async def check_apart(self, fleet: Fleet, other: Examination) -> None:
         """The probe's content is the proof, so no cloud can make a false accusation."""
@@ -115,9 +140,8 @@ class Examination:
         )
         async with self._checking("canary", f"see that {engine} has free workers"):
             canary, *listings = await _execute(fleet, connection, attempts)
-        versions = tracker.report.clouds[cloud.name].versions
         self.find("engine", "ok", f"{engine} runs tasks")
-        self.find("versions", "ok", ", ".join(map(" ".join, versions.items())))
+        self._check_versions(tracker.report.clouds[cloud.name].versions)
         self.find("canary", "ok", "its workers write the same bytes as this machine")
         async with self._checking("store", f"its workers need the agent's store; {_STORE_ADVICE}"):
             await _fetch(fleet, connection, canary)

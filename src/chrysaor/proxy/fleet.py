@@ -157,7 +157,7 @@ class Fleet:
             await connection.converse(self._hello(cloud), canary, self._welcome, self._judge)
         except OutageError as error:
             if not isinstance(error, UnfitError) and (words := await link.last_words()):
-                error = OutageError(f"{error}\n{connection.tell(words)}")
+                error = type(error)(f"{error}\n{connection.tell(words)}")
             return self._lose(cloud, error)
         finally:
             await link.close(0 if connection.seems_frozen else grace_seconds)

@@ -28,6 +28,10 @@ class UnfitError(OutageError):
     """The cloud broke the protocol or failed its handshake, and is left out of the run."""
 
 
+class FarewellError(OutageError):
+    """The agent was reached, and said why it cannot go on."""
+
+
 class Link:
     def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
         self._loop = asyncio.get_running_loop()

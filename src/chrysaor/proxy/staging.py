@@ -3,9 +3,9 @@
 import asyncio
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
-from itertools import batched
+from itertools import batched, compress
 from pathlib import Path
 
 from chrysaor.cloud.messages import CHUNK_SIZE, Check
@@ -25,9 +25,11 @@ class Stager:
         self.root, self._area = root, area
         self._present: defaultdict[str, set[Digest]] = defaultdict(set)  # By cloud.
         self._spoiled: defaultdict[str, set[Digest]] = defaultdict(set)
+        self._asked: set[tuple[str, Phase]] = set()
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def provide(self, target: Connection, phase: Phase, numbers: Iterable[int]) -> None:
+        """`numbers` is read task by task, so it may leave out those that are cancelled by then."""
         cloud = target.cloud
         present = self._present[cloud.name]
         async with self._turns[cloud.name]:  # Or two logical jobs would both send what they share.
@@ -36,31 +38,38 @@ class Stager:
                     await _upload(target, blob_name(self._area, digest), [data])
                     present.add(digest)
             if not cloud.is_embedded:
-                extents = {
-                    extent.digest: (file, extent)
-                    for number in numbers
-                    for file, extent in _local_extents(phase, number)
-                    if extent.digest not in present
-                }
-                await self._stage(target, list(extents.values()))
+                await self._take_stock(target, phase)
+                extents = (each for number in numbers for each in _local_extents(phase, number))
+                await self._stage(target, extents)
 
-    async def _stage(self, target: Connection, extents: Sequence[tuple[str, Extent]]) -> None:
-        present, spoiled = self._present[target.cloud.name], self._spoiled[target.cloud.name]
+    async def _take_stock(self, target: Connection, phase: Phase) -> None:
+        """Learn what earlier jobs have staged. A cloud is asked once for each phase."""
+        name = target.cloud.name
+        if (name, phase) in self._asked:
+            return
+        sizes = {
+            extent.digest: extent.size
+            for number in range(len(phase.tasks))
+            for _, extent in _local_extents(phase, number)
+            if extent.digest not in self._present[name]
+        }
+        for batch in batched(sizes.items(), _CHECKED_AT_ONCE, strict=False):
+            found = await target.request(Check, STAGED, list(batch))
+            there = {digest for digest, _ in compress(batch, found)}
+            self._present[name] |= there - self._spoiled[name]
+        self._asked.add((name, phase))
+
+    async def _stage(self, target: Connection, extents: Iterable[tuple[str, Extent]]) -> None:
+        present, begun = self._present[target.cloud.name], set[Digest]()
 
         async def send(item: tuple[str, Extent]) -> None:
             digest = item[1].digest
-            if digest not in present:
+            if digest not in present and digest not in begun:
+                begun.add(digest)
                 await _upload(target, blob_name(STAGED, digest), self._read(*item))
                 present.add(digest)
 
-        for batch in batched(extents, _CHECKED_AT_ONCE, strict=False):
-            sizes = [(extent.digest, extent.size) for _, extent in batch]
-            found = await target.request(Check, STAGED, sizes)
-            there = {
-                digest for (digest, _), is_there in zip(sizes, found, strict=False) if is_there
-            }
-            present |= there - spoiled
-            await for_each(batch, send)
+        await for_each(extents, send)
 
     async def mend(
         self, cloud: str, phase: Phase, number: int, digests: Collection[Digest]
