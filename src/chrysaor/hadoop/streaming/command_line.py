@@ -13,7 +13,7 @@ from chrysaor.errors import UsageError
 from chrysaor.hadoop.streaming.properties import Properties, unsupported
 from chrysaor.hadoop.streaming.settings import Command
 from chrysaor.hadoop.streaming.steps import make_step, split_command
-from chrysaor.hadoop.streaming.workload import local_path, make_workload
+from chrysaor.hadoop.streaming.workload import local_path, make_workload, named_files
 from chrysaor.job.shipping import Shipment
 from chrysaor.proxy.options import Options
 from chrysaor.proxy.workload import Workload
@@ -43,7 +43,7 @@ def add_streaming_options(parser: ArgumentParser) -> None:
     add("-partitioner", metavar="CLASS", help="HashPartitioner or KeyFieldBasedPartitioner")
     add("-inputformat", metavar="CLASS", help="TextInputFormat or KeyValueTextInputFormat")
     add("-outputformat", metavar="CLASS", help="TextOutputFormat")
-    add("-D", "-jobconf", metavar="NAME=VALUE", action="append", help="a job property")
+    add("-D", "-jobconf", dest="D", metavar="NAME=VALUE", action="append", help="a job property")
     add("-conf", "-additionalconfspec", metavar="FILE", action="append", help="properties, in XML")
     add("-help", "-info", action="help", help=SUPPRESS)
     # Refused below.
@@ -70,16 +70,13 @@ def job_from(parsed: Namespace, options: Options) -> tuple[Workload, list[str], 
         output_format=parsed.outputformat,
         partitioner=parsed.partitioner,
     )
-    workload = make_workload(
-        properties.text("mapreduce.job.name") or "streaming",
-        [step],
-        Shipment(),
-        [*_listed(parsed.shipped), *(parsed.file or ())],
-        _listed(parsed.archives),
-    )
+    name = properties.text("mapreduce.job.name") or "streaming"
+    files, archives = [*_listed(parsed.shipped), *(parsed.file or ())], _listed(parsed.archives)
+    workload = make_workload(name, [step], Shipment(), files, archives)
+    own = [path for path, _ in named_files([*files, *archives])]  # Never to be overwritten.
     inputs = [local_path(each) for text in parsed.input for each in _alternatives(text)]
     split_size = options.split_size or _split_size(properties)
-    return workload, inputs, replace(options, split_size=split_size)
+    return workload, inputs, replace(options, split_size=split_size, files=own)
 
 
 def _refuse(parsed: Namespace) -> None:

@@ -1,4 +1,4 @@
-"""Makes a workload of an mrjob script, with the Streaming steps that its Hadoop runner would use."""
+"""Makes a workload of an mrjob script, with the steps that its Hadoop runner would submit."""
 
 import runpy
 import shlex

@@ -1,7 +1,7 @@
 """Lines of bytes as columns, and back.
 
 Polars' string kernels want UTF-8, and a program may write anything. So each byte is held as the
-character of the same number, as in Latin-1. That keeps the order of bytes, and ASCII stays as it is.
+character of the same number, as in Latin-1. That keeps their order, and ASCII stays as it is.
 """
 
 import io

@@ -27,10 +27,10 @@ def make_workload(
     archives: Iterable[str],
 ) -> Workload:
     """`files` and `archives` are as Hadoop takes them: `PATH` or `PATH#NAME`."""
-    for path, inside in _named(files):
+    for path, inside in named_files(files):
         shipment.add_as(Path(inside), path)
     folders: dict[str, str] = {}
-    for path, folder in _named(archives):
+    for path, folder in named_files(archives):
         if folder in folders or any(file.split("/")[0] == folder for file in shipment.files):
             raise UsageError(f"two different files would both be shipped as {folder}")
         if not path.is_file():
@@ -66,7 +66,7 @@ def local_path(address: str) -> str:
     return address.removeprefix("file://").removeprefix("file:")
 
 
-def _named(addresses: Iterable[str]) -> Iterator[tuple[Path, str]]:
+def named_files(addresses: Iterable[str]) -> Iterator[tuple[Path, str]]:
     for address in addresses:
         pattern, _, name = local_path(address).partition("#")
         if "://" in pattern:
