@@ -112,7 +112,7 @@ class Job:
             Step(mappers, combiner, reducer, partitioner, sort_values, reducers),
         )
         self.output, self.columns = output, checked_names(columns)
-        self.files = (files,) if isinstance(files, str) else tuple(os.fspath(f) for f in files)
+        self.files = tuple(map(os.fspath, [files] if isinstance(files, (str, Path)) else files))
         self.folder = str(Path(sys._getframe(1).f_globals.get("__file__", "")).parent.absolute())
 
     def then(

@@ -13,6 +13,7 @@ from itertools import chain
 from operator import itemgetter
 from types import NoneType
 from typing import Any, cast
+from uuid import UUID
 
 import polars as pl
 from msgspec import Struct
@@ -66,6 +67,8 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, Enum):
         return plain(value.value)
+    if isinstance(value, UUID):
+        return str(value)
     if isinstance(value, (set, frozenset)):
         return sorted(value, key=sort_key)
     if isinstance(value, tuple):

@@ -10,6 +10,7 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from typing import Any
+from uuid import UUID
 
 import polars as pl
 
@@ -86,7 +87,7 @@ def _simpler(value: Any) -> Any:
     match value:
         case date() | time():
             return value.isoformat()
-        case Decimal() | timedelta():
+        case Decimal() | timedelta() | UUID():
             return str(value)
         case bytes():
             return base64.b64encode(value).decode()

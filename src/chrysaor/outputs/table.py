@@ -9,7 +9,7 @@ import polars as pl
 
 from chrysaor.outputs.names import can_be_names
 from chrysaor.outputs.shapes import NOTHING, Shape, join_all, plain, shape_of_column
-from chrysaor.task.columns import PACKED, fields_of, is_tuple, to_objects
+from chrysaor.task.columns import DECIMAL, fields_of, is_tuple, to_objects
 from chrysaor.task.pairs import Pairs, blocks
 from chrysaor.task.values import PairError
 
@@ -83,7 +83,8 @@ def _cut(column: pl.Series, shape: Shape) -> Iterable[Cells]:
 
 
 def _cells(column: pl.Series) -> Cells:
-    return to_objects(column) if column.dtype == PACKED or is_tuple(column.dtype) else column
+    is_plain = column.dtype == DECIMAL or not isinstance(column.dtype, pl.Struct)
+    return column if is_plain else to_objects(column)
 
 
 def as_objects(cells: Cells) -> list[Any]:

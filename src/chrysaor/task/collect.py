@@ -1,35 +1,61 @@
 """Moves the pairs that Python functions yield into columns. This is the hottest loop."""
 
+import reprlib
 from collections.abc import Iterable, Iterator
+from datetime import datetime, time, timedelta
+from enum import Enum
+from types import GeneratorType
 from typing import Any
+from uuid import UUID
 
 import polars as pl
 
-from chrysaor.task.columns import SCALARS, Packed, to_column
-from chrysaor.task.pairs import BLOCK_WEIGHT, Pairs, pairs, weigh
+from chrysaor.task.columns import MAX_TUPLE_DEPTH, SCALARS, Packed, packed, to_column
+from chrysaor.task.pairs import BLOCK_WEIGHT, Pairs, pairs
 from chrysaor.task.values import PairError, pack
 
 _MAX_BATCH = 16_384  # Small enough for the objects to stay in the processor's cache.
-_SETTLED = SCALARS | {Packed}
-NOT_PAIRS = frozenset({tuple, dict, str})  # Iterating these could pass for pairs: "ab" unpacks.
+_MAX_STRIDE = 251  # A prime, so that no rhythm in the pairs hides the heavy ones.
+_IMMUTABLE = SCALARS | {datetime, time, timedelta, UUID}
 
 
-def snapshot(item: object) -> object:
+def snapshot(item: Any) -> object:
     """Keep the item as it is now, even if the job changes it after yielding it."""
-    if type(item) is tuple:
-        try:
-            hash(item)
-        except TypeError:
-            return Packed(pack(item))
-    elif type(item) not in _SETTLED:
-        return Packed(pack(item))
-    return item
+    return item if _is_immutable(item, 0) or type(item) is Packed else Packed(pack(item))
 
 
-def refuse_unless_empty(result: Any) -> None:
-    if result:
-        kind = type(result).__name__
-        raise PairError(f"yield each (key, value) pair, or return a list of them, not a {kind}")
+def _is_immutable(item: Any, depth: int) -> bool:
+    if type(item) is not tuple:
+        return type(item) in _IMMUTABLE or isinstance(item, Enum)
+    return _IMMUTABLE.issuperset(map(type, item)) or (
+        depth < MAX_TUPLE_DEPTH and all(_is_immutable(field, depth + 1) for field in item)
+    )
+
+
+def snapshots(result: Any) -> list[tuple[object, object]]:
+    """All the pairs of one call."""
+    kept = []
+    for pair in _iterable(result):
+        match pair:
+            case key, value:
+                kept.append((snapshot(key), snapshot(value)))
+            case _:
+                raise _not_a_pair(pair)
+    return kept
+
+
+def _iterable(result: Any) -> Iterable[Any]:
+    # Iterating these could pass for pairs, as in `return (1, 2), (3, 4)`.
+    if isinstance(result, (tuple, dict, str)) or not hasattr(result, "__iter__"):
+        if result:
+            kind = type(result).__name__
+            raise PairError(f"yield each (key, value) pair, or return a list of them, not a {kind}")
+        return ()
+    return result  # type: ignore[no-any-return]
+
+
+def _not_a_pair(item: object) -> PairError:
+    return PairError(f"the job yielded {reprlib.repr(item)}, which is not a (key, value) pair")
 
 
 class _Side:
@@ -37,40 +63,63 @@ class _Side:
 
     def __init__(self) -> None:
         self.items: list[Any] = []
-        self.usual: type | None = None  # An item of this type needs no second look.
-        self.uniform = True
+        self._kinds: set[type] = set()
 
-    def admit(self, item: object) -> object:
-        self.uniform = False
-        return snapshot(item)
+    def add(self, item: Any) -> type | None:
+        """Returns a type whose items may go straight into `items`, until the next `take`."""
+        if (kind := type(item)) in _IMMUTABLE:
+            self._kinds.add(kind)
+            self.items.append(item)
+            return kind
+        if kind is not tuple or not _IMMUTABLE.issuperset(map(type, item)):
+            item = snapshot(item)
+        self._kinds.add(type(item))
+        self.items.append(item)
+        return None
 
     def take(self) -> pl.Series:
-        column = to_column(self.items, self.usual if self.uniform else None)
-        last = type(self.items[-1])
-        self.usual, self.uniform = last if last in SCALARS else None, True
+        column = to_column(self.items, self._kinds)
         self.items.clear()
+        self._kinds.clear()
         return column
 
 
-def collect(results: Iterable[Iterable[tuple[Any, Any]] | None]) -> Iterator[Pairs]:
-    """Gather what each call of a mapper or reducer returned."""
+def collect(results: Iterable[Any]) -> Iterator[Pairs]:
+    """Gather what each call of a mapper or reducer returned.
+
+    A batch's weight is estimated from one pair in every stride, and heavy pairs shorten that.
+    """
     key_side, value_side = _Side(), _Side()
     keys, values = key_side.items, value_side.items
-    admit_key, admit_value = key_side.admit, value_side.admit
     key_type = value_type = None
-    limit = 16  # Nothing is known yet about how heavy the pairs are.
+    stride = left = 1
+    weight = 0
     for result in results:
-        if result is None:
-            continue
-        if type(result) in NOT_PAIRS:
-            refuse_unless_empty(result)
-        for key, value in result:
-            keys.append(key if type(key) is key_type else admit_key(key))
-            values.append(value if type(value) is value_type else admit_value(value))
-            if len(keys) == limit:
-                frame = pairs(key_side.take(), value_side.take())
-                key_type, value_type = key_side.usual, value_side.usual
-                limit = min(limit * BLOCK_WEIGHT // weigh(frame) + 1, 8 * limit, _MAX_BATCH)
-                yield frame
+        if type(result) is not GeneratorType and type(result) is not list:
+            if result is None:
+                continue
+            result = _iterable(result)
+        for pair in result:
+            match pair:
+                case key, value:  # Unlike plain unpacking, this refuses "ab" and a dict.
+                    pass
+                case _:
+                    raise _not_a_pair(pair)
+            if type(key) is key_type:
+                keys.append(key)
+            else:
+                key_type = key_side.add(key)
+            if type(value) is value_type:
+                values.append(value)
+            else:
+                value_type = value_side.add(value)
+            if left := left - 1:
+                continue
+            size = len(packed(keys[-1])) + len(packed(values[-1]))
+            weight += stride * size
+            left = stride = min(2 * stride, BLOCK_WEIGHT // (8 * size) + 1, _MAX_STRIDE)
+            if weight >= BLOCK_WEIGHT or len(keys) >= _MAX_BATCH:
+                yield pairs(key_side.take(), value_side.take())
+                key_type, value_type, weight = None, None, 0
     if keys:
         yield pairs(key_side.take(), value_side.take())

@@ -6,7 +6,7 @@ other column holds each item packed. Only a column of nothing but None contains 
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from operator import itemgetter
 from types import NoneType
@@ -16,6 +16,7 @@ import polars as pl
 
 from chrysaor.formats.columns import exact_series
 from chrysaor.sizes import MB
+from chrysaor.task.datetimes import DATETIME, datetime_column, to_datetimes
 from chrysaor.task.values import PairError, pack, unpack
 
 PACKED = pl.Struct({"packed": pl.Binary})
@@ -32,7 +33,7 @@ _DTYPES: dict[type, pl.DataType] = {
 }
 SCALARS = frozenset({*_DTYPES, Decimal})
 _MAX_TUPLE_FIELDS = 32
-_MAX_TUPLE_DEPTH = 4
+MAX_TUPLE_DEPTH = 4
 _SLICE_WEIGHT = MB  # As Python objects, items can take thirty times their weight.
 
 
@@ -42,9 +43,9 @@ class Packed(bytes):
     __slots__ = ()
 
 
-def to_column(items: Sequence[Any], kind: type | None = None, depth: int = 0) -> pl.Series:
-    """`kind` is the exact type of every item, if the caller knows it."""
-    kinds = {kind} if kind else set(map(type, items))
+def to_column(items: Sequence[Any], kinds: set[type] | None = None, depth: int = 0) -> pl.Series:
+    """`kinds` are the exact types of the items, if the caller knows them."""
+    kinds = kinds or set(map(type, items))
     kind = next(iter(kinds)) if len(kinds) == 1 else None
     if kind in _DTYPES:
         # These two mean an integer past 64 bits and a lone surrogate, which only packing can hold.
@@ -53,7 +54,9 @@ def to_column(items: Sequence[Any], kind: type | None = None, depth: int = 0) ->
             return _one_nan(column) if kind is float else column
     elif kind is Decimal:
         return _wrap("decimal", pl.Series(list(map(str, items)), dtype=pl.String))
-    elif kind is tuple and depth < _MAX_TUPLE_DEPTH:
+    elif kind is datetime and (moments := datetime_column(items)) is not None:
+        return moments
+    elif kind is tuple and depth < MAX_TUPLE_DEPTH:
         width = len(items[0])
         if 0 < width <= _MAX_TUPLE_FIELDS and set(map(len, items)) == {width}:
             fields = (list(map(itemgetter(n), items)) for n in range(width))
@@ -62,8 +65,11 @@ def to_column(items: Sequence[Any], kind: type | None = None, depth: int = 0) ->
 
 
 def _pack_all(items: Sequence[Any], depth: int = 0) -> pl.Series:
-    packed = [bytes(item) if type(item) is Packed else pack(item, depth) for item in items]
-    return _wrap("packed", pl.Series(packed, dtype=pl.Binary))
+    return _wrap("packed", pl.Series([packed(item, depth) for item in items], dtype=pl.Binary))
+
+
+def packed(item: object, depth: int = 0) -> bytes:
+    return bytes(item) if type(item) is Packed else pack(item, depth)
 
 
 def _wrap(tag: str, column: pl.Series) -> pl.Series:
@@ -91,6 +97,8 @@ def to_objects(column: pl.Series) -> list[Any]:
     dtype = column.dtype
     if not isinstance(dtype, pl.Struct):
         return column.to_list()
+    if dtype == DATETIME:
+        return to_datetimes(column)
     fields = map(to_objects, fields_of(column))
     if is_tuple(dtype):
         return list(zip(*fields, strict=True))

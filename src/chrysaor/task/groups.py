@@ -8,9 +8,8 @@ from typing import Any
 import polars as pl
 
 from chrysaor.task.columns import in_slices, to_objects
-from chrysaor.task.ordering import sort_keys, sorts_itself
+from chrysaor.task.ordering import comparable, sort_keys, sorts_itself
 from chrysaor.task.pairs import Pairs, concat
-from chrysaor.task.sorter import comparable
 
 _KEYS_AT_ONCE = 16_384
 
@@ -20,7 +19,7 @@ def aggregate(frame: Pairs, value: pl.Expr) -> Pairs:
     if sorts_itself(frame["key"].dtype):
         query = frame.lazy().group_by("key", maintain_order=True).agg(value)
     else:
-        ranked = frame.lazy().with_columns(rank=sort_keys(frame["key"]))
+        ranked = frame.lazy().with_columns(rank=comparable(frame["key"]))
         query = ranked.group_by("rank", maintain_order=True).agg(pl.col("key").first(), value)
     return query.select("key", "value").collect()
 

@@ -18,12 +18,12 @@ from chrysaor.task import aggregation, shuffle, tables
 from chrysaor.task.collect import collect
 from chrysaor.task.columns import convert, to_column, to_objects
 from chrysaor.task.groups import gather, group_lengths, stream_groups, whole_groups
-from chrysaor.task.ordering import sort_keys
+from chrysaor.task.ordering import comparable, sort_keys
 from chrysaor.task.pairs import Pairs, read_blocks, runs
 from chrysaor.task.records import Cursor, MapInput, call_on_pairs, describe_key, instantiate
 from chrysaor.task.results import write_result
 from chrysaor.task.runtime import Runtime
-from chrysaor.task.sorter import by_key, comparable, sort_pairs
+from chrysaor.task.sorter import by_key, sort_pairs
 from chrysaor.task.spec import Output
 from chrysaor.task.values import find_class
 from chrysaor.task.workspace import Workspace

@@ -17,7 +17,7 @@ from chrysaor.errors import InputError, UsageError
 from chrysaor.formats.base import BadRecord, Batch, Format
 from chrysaor.job import context
 from chrysaor.job.model import Function, batch
-from chrysaor.task.collect import NOT_PAIRS, collect, refuse_unless_empty, snapshot
+from chrysaor.task.collect import collect, snapshots
 from chrysaor.task.columns import from_polars, to_objects, to_polars
 from chrysaor.task.faults import NEVER_THE_JOBS
 from chrysaor.task.pairs import Pairs, blocks, pairs, read_blocks
@@ -139,9 +139,7 @@ class MapInput:
         def map_or_skip(record: object) -> object:
             before = counters.copy()
             try:
-                if type(result := mapper(record)) in NOT_PAIRS:
-                    refuse_unless_empty(result)
-                return [(snapshot(key), snapshot(value)) for key, value in result or ()]
+                return snapshots(mapper(record))
             except (*NEVER_THE_JOBS, UsageError, PairError):  # No fault of this record's.
                 raise
             except Exception as error:

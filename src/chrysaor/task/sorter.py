@@ -6,17 +6,13 @@ from itertools import batched, chain
 
 import polars as pl
 
-from chrysaor.task.ordering import sort_keys, sorts_itself
+from chrysaor.task.ordering import comparable
 from chrysaor.task.pairs import Pairs, blocks, common_dtypes, conform, dtypes_of, runs
 from chrysaor.task.spool import Spool, Ticket
 
 type Ranking = Callable[[Pairs], list[pl.Series]]  # The columns to sort by, foremost first.
 
 _FAN_IN = 24
-
-
-def comparable(column: pl.Series) -> pl.Series:
-    return column if sorts_itself(column.dtype) else sort_keys(column)
 
 
 def by_key(frame: Pairs) -> list[pl.Series]:

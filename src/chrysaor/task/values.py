@@ -4,15 +4,19 @@ Decoding builds data only. It imports nothing and calls none of the job's constr
 """
 
 import dataclasses
+import sys
 from collections.abc import Callable, Iterator
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from enum import Enum
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import msgpack
+
+from chrysaor.task.faults import is_library
 
 MAX_NESTING = 100
 
@@ -42,41 +46,63 @@ def _packer(depth: int) -> Any:
 
 def _extend(value: Any, depth: int) -> object:
     """Say in MessagePack's own terms what it has no type for."""
-    code: str
-    parts: object
-    match value:
-        case Enum():
-            code, parts = "e", [*_class_name(value), value.value]
-        case tuple() if hasattr(value, "_fields"):
-            code, parts = "n", [*_class_name(value), list(value)]
-        case tuple():
-            code, parts = "t", list(value)
-        case Decimal():
-            code, parts = "D", str(value)
-        case int():
-            code, parts = "i", hex(value)
-        case datetime() | time():
-            code = "M" if isinstance(value, datetime) else "m"
-            parts = [value.replace(tzinfo=None).isoformat(), value.fold, _zone(value)]
-        case date():
-            code, parts = "d", value.toordinal()
-        case timedelta():
-            code, parts = "p", [value.days, value.seconds, value.microseconds]
-        case set() | frozenset():
-            code = "s" if isinstance(value, set) else "f"
-            parts = sorted(value, key=partial(pack, depth=depth))
-        case _ if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-            code, parts = "c", [*_class_name(value), fields]
-        case _:
-            plain = simplify(value)
-            # A packer does not ask again about what this hook returns, and integers can overflow.
-            return (
-                _extend(plain, depth)
-                if type(plain) is int and plain >> 63 not in (0, -1)
-                else plain
-            )
-    return msgpack.ExtType(ord(code), pack(parts, depth))
+    if extension := _extension_for(type(value)):  # type: ignore[arg-type]
+        code, take_apart = extension
+        parts: Any = take_apart(value)
+        if code in "sf":  # A set's own order depends on its history.
+            parts.sort(key=partial(pack, depth=depth))
+        # ExtType's own constructor checks its arguments, and takes longer than the packing.
+        return tuple.__new__(msgpack.ExtType, (ord(code), pack(parts, depth)))
+    plain = simplify(value)
+    # A packer does not ask again about what this hook returns, and integers can overflow.
+    return _extend(plain, depth) if type(plain) is int and plain >> 63 not in (0, -1) else plain
+
+
+@lru_cache(maxsize=1024)
+def _extension_for(kind: Any) -> tuple[str, Callable[[Any], object]] | None:
+    """The letter that stands for a type, and how to take its values apart."""
+    name = kind.__module__, kind.__qualname__
+    if issubclass(kind, Enum):
+        return "e", lambda member: [*name, member.value]
+    if _is_named_tuple(kind):
+        return "n", lambda row: [*name, dict(zip(kind._fields, row, strict=True))]
+    if dataclasses.is_dataclass(kind):
+        fields = _field_names(kind)
+        return "c", lambda row: [*name, {field: getattr(row, field) for field in fields}]
+    return next((how for base, how in _EXTENSIONS.items() if issubclass(kind, base)), None)
+
+
+def _is_named_tuple(kind: type) -> bool:
+    return issubclass(kind, tuple) and hasattr(kind, "_fields")
+
+
+@lru_cache(maxsize=1024)
+def _field_names(kind: Any) -> tuple[str, ...]:
+    if _is_named_tuple(kind):
+        return tuple(kind._fields)
+    return tuple(field.name for field in dataclasses.fields(kind))
+
+
+def _clock(moment: Any) -> list[object]:
+    if getattr(moment, "nanosecond", 0):  # A pandas Timestamp.
+        raise PairError("Python's times have no nanoseconds; round them, or yield an integer")
+    zone = moment.tzinfo
+    named = isinstance(zone, ZoneInfo) and zone.key
+    return [moment.replace(tzinfo=None).isoformat(), moment.fold, named or moment.utcoffset()]
+
+
+_EXTENSIONS: dict[type, tuple[str, Callable[[Any], object]]] = {
+    tuple: ("t", list),
+    Decimal: ("D", str),
+    int: ("i", hex),
+    datetime: ("M", _clock),  # Before `date`, its base class.
+    time: ("m", _clock),
+    date: ("d", date.toordinal),
+    timedelta: ("p", lambda span: [span.days, span.seconds, span.microseconds]),
+    UUID: ("u", lambda uuid: uuid.bytes),
+    set: ("s", list),
+    frozenset: ("f", list),
+}
 
 
 def simplify(value: Any) -> object:
@@ -97,19 +123,10 @@ def simplify(value: Any) -> object:
 _PLAIN: tuple[Any, ...] = (str, bytes, bool, int, float, list, dict)
 
 
-def _zone(moment: datetime | time) -> str | timedelta | None:
-    zone = moment.tzinfo
-    return zone.key if isinstance(zone, ZoneInfo) and zone.key else moment.utcoffset()
-
-
 def _tzinfo(zone: str | timedelta | None) -> tzinfo | None:
     if zone is None:
         return None
     return ZoneInfo(zone) if isinstance(zone, str) else timezone(zone)
-
-
-def _class_name(value: object) -> tuple[str, str]:
-    return type(value).__module__, type(value).__qualname__
 
 
 def unpack(packed: bytes) -> Any:
@@ -128,11 +145,25 @@ def _moment(kind: type[datetime] | type[time], parts: list[Any]) -> object:
 
 
 def _dataclass(parts: list[Any]) -> object:
-    module, name, fields = parts
-    instance = object.__new__(find_class(module, name))
-    for field in dataclasses.fields(instance):
-        object.__setattr__(instance, field.name, fields[field.name])
+    instance = object.__new__(_class_with(*parts))
+    for name, value in parts[2].items():
+        object.__setattr__(instance, name, value)
     return instance
+
+
+def _named_tuple(parts: list[Any]) -> object:
+    kind = _class_with(*parts)
+    return tuple.__new__(kind, map(parts[2].get, kind._fields))
+
+
+def _class_with(module: str, name: str, fields: dict[str, object]) -> Any:
+    names = _field_names(kind := find_class(module, name))
+    if tuple(fields) != names and fields.keys() != set(names):
+        raise PairError(
+            f"the data holds a {module}.{name} with the fields {', '.join(fields)}, "
+            f"but that class now has {', '.join(names)}"
+        )
+    return kind
 
 
 def record_classes() -> Iterator[type]:
@@ -140,8 +171,7 @@ def record_classes() -> Iterator[type]:
     unvisited: list[type] = [object]
     while unvisited:
         kind = unvisited.pop()
-        is_named_tuple = issubclass(kind, tuple) and hasattr(kind, "_fields")
-        if is_named_tuple or issubclass(kind, Enum) or dataclasses.is_dataclass(kind):
+        if _is_named_tuple(kind) or issubclass(kind, Enum) or dataclasses.is_dataclass(kind):
             yield kind
         unvisited += type.__subclasses__(kind)
 
@@ -154,10 +184,19 @@ def _member(parts: list[Any]) -> object:
 @cache
 def find_class(module: str, name: str) -> Any:
     """Look among the classes that exist: one from a notebook or a closure cannot be imported."""
-    for kind in record_classes():
-        if (kind.__qualname__, kind.__module__) == (name, module):
+    namesakes = [kind for kind in record_classes() if kind.__qualname__ == name]
+    for kind in namesakes:
+        if kind.__module__ == module:
             return kind
-    raise PairError(f"the data holds a {module}.{name}, and no such class has been defined")
+    # A file is __main__ when it is run as a script, and has its own name when it is imported.
+    for kind in namesakes:
+        if "__main__" in (module, kind.__module__) and not _is_installed(kind):
+            return kind
+    raise PairError(f"the data holds a {module}.{name}; import or define that class in the job")
+
+
+def _is_installed(kind: type) -> bool:
+    return is_library(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
 
 
 _BUILDERS: dict[str, Callable[[Any], object]] = {
@@ -169,8 +208,9 @@ _BUILDERS: dict[str, Callable[[Any], object]] = {
     "i": partial(int, base=16),
     "M": partial(_moment, datetime),
     "m": partial(_moment, time),
-    "n": lambda parts: tuple.__new__(find_class(*parts[:2]), parts[2]),
+    "n": _named_tuple,
     "p": lambda parts: timedelta(*parts),
     "s": set,
     "t": tuple,
+    "u": lambda raw: UUID(bytes=raw),
 }
