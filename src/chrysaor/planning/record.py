@@ -1,7 +1,7 @@
 """What earlier runs have shown of a cloud. It steers the choice of clouds, and never a vote."""
 
 from collections.abc import Mapping
-from statistics import geometric_mean
+from math import prod
 
 from msgspec import Struct
 
@@ -49,5 +49,5 @@ def relative_slowness(seconds: Mapping[str, float], known: Mapping[str, float]) 
     """From each cloud's time for the same work. Beating a slow cloud does not make one fast."""
     if len(seconds) < 2:
         return {}
-    scale = geometric_mean(known[name] for name in seconds) / geometric_mean(seconds.values())
+    scale = prod((known[name] / taken) ** (1 / len(seconds)) for name, taken in seconds.items())
     return {name: taken * scale for name, taken in seconds.items()}

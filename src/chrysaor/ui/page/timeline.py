@@ -9,7 +9,7 @@ from chrysaor.ui.figures import duration
 from chrysaor.ui.page.grid import look_of, tally, worst
 from chrysaor.ui.page.markup import Markup, html, joined
 
-_MOST_BARS, _MOST_LANES = 250, 16  # For one cloud.
+_MOST_BARS, _LEAST_LANES, _MOST_LANES = 250, 3, 16  # For one cloud.
 _BINS = 125
 _WIDTH = 1000
 
@@ -59,7 +59,7 @@ def _bars(executions: Sequence[Execution], end: float) -> Markup | None:
         lane = next((n for n, at in enumerate(free_at) if at <= began + slack), len(free_at))
         free_at[lane : lane + 1] = [ended]
         placed.append((execution, began, ended, min(lane, _MOST_LANES - 1)))
-    height = 100 / min(max(len(free_at), 2), _MOST_LANES)
+    height = 100 / min(max(len(free_at), _LEAST_LANES), _MOST_LANES)
     return joined(
         html(
             t'<rect class="{look_of(execution)}" x="{began / end * _WIDTH:.1f}" '
