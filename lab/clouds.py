@@ -130,8 +130,7 @@ class Clouds(Service):
     def _store(self, name: str, store: Hadoop | S3 | None) -> dict[str, Any]:
         own = f"{self.folder.name}/{name}/store"
         if isinstance(store, Hadoop):
-            server = store.webhdfs_url.replace("http", "webhdfs", 1)
-            address, options = f"{server}/user/{store.user}/{own}", {"user": store.user}
+            address, options = f"{store.store_url}/user/{store.user}/{own}", {"user": store.user}
         elif isinstance(store, S3):
             secret = self._secret(f"S3_SECRET_{name}", store.secret_key)
             address = f"s3://cloud-{name}/{own}"

@@ -114,6 +114,11 @@ class Hadoop(HadoopClient):
     webhdfs_url: str
     yarn_url: str
 
+    @property
+    def store_url(self) -> str:
+        """The root of HDFS, as the address of a store."""
+        return self.webhdfs_url.replace("http", "webhdfs", 1)
+
     def applications(self) -> list[dict[str, Any]]:
         """Every YARN application so far, as the ResourceManager's REST API describes it."""
         return list((_get(f"{self.yarn_url}/ws/v1/cluster/apps")["apps"] or {}).get("app", []))

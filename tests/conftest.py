@@ -21,5 +21,7 @@ def cli(tmp_path):
 def pytest_collection_modifyitems(items):
     """Servers are slow to start, so one worker takes all the tests that need them."""
     for item in items:
-        if {"dask", "hadoop", "rabbitmq", "s3", "spark"} & set(item.fixturenames):
+        # A test may also ask for the server that one of its parameters names.
+        parameters = item.callspec.id.split("-") if hasattr(item, "callspec") else []
+        if {"dask", "hadoop", "rabbitmq", "s3", "spark"} & {*item.fixturenames, *parameters}:
             item.add_marker(pytest.mark.xdist_group("lab"))

@@ -9,8 +9,8 @@ import queue
 import subprocess
 import sys
 import threading
-import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -20,6 +20,7 @@ from chrysaor.cloud.frames import frame, read_frames
 from chrysaor.job.loading import Settings
 from chrysaor.task.attempt import Attempt, Finished, blob_name
 from chrysaor.task.spec import Blob, Program, Task
+from tests import harness
 
 AGENT = (sys.executable, "-m", "chrysaor.cloud.agent")
 AREA = "runs/probes"
@@ -54,12 +55,7 @@ job = Job(mapper=lambda line: [])
 """
 
 
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return result
+eventually = partial(harness.eventually, seconds=PATIENCE_SECONDS)
 
 
 def is_running(pid):
@@ -72,7 +68,7 @@ def is_running(pid):
 class Cloud:
     """An agent, as the proxy sees it. `greeting` is its `Welcome` or its `Farewell`."""
 
-    def __init__(self, folder, site, engine, options, env=None, link=AGENT):
+    def __init__(self, folder, site, engine, options, env=None):
         self.site, self.engine = site, engine
         self._traces = folder / "traces"
         self._traces.mkdir(parents=True)
@@ -80,7 +76,7 @@ class Cloud:
         self._replies = queue.Queue()
         self.outcomes = {}
         self.agent = subprocess.Popen(
-            link,
+            AGENT,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | (env or {}) | {"CHRYSAOR_HOME": str(folder / "home")},

@@ -38,7 +38,7 @@ THROTTLE = f"""
 DOUBLE = """
     from chrysaor import Job
 
-    job = Job(mapper=lambda pair: [(pair[0], 2 * pair[1])])
+    job = Job(mapper=lambda line, count: [(line, 2 * count)])
 """
 
 

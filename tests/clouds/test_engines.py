@@ -18,6 +18,8 @@ import pytest
 
 from chrysaor.cloud.engines import warm
 from chrysaor.cloud.messages import Farewell, Welcome
+from chrysaor.digests import digest
+from chrysaor.formats.base import Extent, Piece
 from chrysaor.stores import open_store
 from chrysaor.task.attempt import Attempt, Failed, Finished, Site
 from lab.java import QUICK_START, loopback_flags
@@ -51,7 +53,7 @@ def set_up(engine, request, folder):
         return Setup(engine, site, {"address": server.address})
     if engine == "spark":
         return Setup(engine, site, {"master": server.master_url}, server.env)
-    store = f"{server.webhdfs_url.replace('http', 'webhdfs')}/user/{server.user}/{folder.name}"
+    store = f"{server.store_url}/user/{server.user}/{folder.name}"
     options = site.store_options | {"user": server.user}
     site = msgspec.structs.replace(site, store=store, store_options=options)
     return Setup(engine, site, {"containers": 2}, server.env)
@@ -330,7 +332,7 @@ def await_both_hosts(cloud):
 
 
 @pytest.mark.parametrize("engine", ["dask", "spark"])
-def test_a_tasks_seats_go_to_different_hosts(engine, request, tmp_path):
+def test_seats_go_to_different_hosts_and_tasks_to_their_input(engine, hadoop, request, tmp_path):
     with (
         second_host(engine, request.getfixturevalue(engine), tmp_path),
         set_up(engine, request, tmp_path).open(tmp_path) as cloud,
@@ -341,6 +343,17 @@ def test_a_tasks_seats_go_to_different_hosts(engine, request, tmp_path):
         run_to_the_end(cloud, [cloud.attempt(task, seat=1) for task in tasks.values()])
         for name in tasks:
             assert on_second_host(cloud, name) == [False, True, True]
+
+        replica = f"{hadoop.store_url}/replicas/{engine}"
+        (tmp_path / "in").write_bytes(b"line\n")
+        open_store(replica, {}).put("in", tmp_path / "in")
+        piece = Piece("in", (Extent(0, 5, digest(b"line\n")),))
+        for n in range(10):  # The DataNode is on the first host, which is always free.
+            task = msgspec.structs.replace(cloud.probe("reader"), number=n, pieces=(piece,))
+            run_to_the_end(
+                cloud, [msgspec.structs.replace(cloud.attempt(task), input_root=replica)]
+            )
+        assert on_second_host(cloud, "reader") == [False] * 10
 
 
 def test_dask_seats_a_latecomer_elsewhere_and_notices_a_lost_host(dask, request, tmp_path):

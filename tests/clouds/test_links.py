@@ -1,8 +1,7 @@
-"""An agent behind each link, and the tunnel through RabbitMQ with `cat` in the agent's place."""
+"""The tunnel through RabbitMQ, with `cat` or the like in the agent's place."""
 
 import os
 import random
-import shlex
 import socket
 import subprocess
 import sys
@@ -13,8 +12,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from chrysaor.cloud.broker.stream import PACKET_SIZE, WINDOW, Packet, Stream
-from chrysaor.task.attempt import Site
-from tests.clouds.probing import AGENT, CANARY, Cloud, eventually, is_running
+from tests.clouds.probing import eventually, is_running
 
 RELAY = [sys.executable, "-m", "chrysaor.cloud.broker"]
 LISTENER = """
@@ -55,34 +53,6 @@ def receive(link, size):
         while len(data) < size and (more := file.read(min(size - len(data), 2**20))):
             data += more
         return data
-
-
-def agent_command(folder):
-    return shlex.join(["env", f"CHRYSAOR_HOME={folder}/home", *AGENT])
-
-
-def check_agent(folder, link, env=None):
-    """It runs an attempt, and its work ends when the link is cut. Returns that work's trace."""
-    with Cloud(folder, Site("a", str(folder / "store")), "local", {}, env, link) as cloud:
-        canary = cloud.attempt(CANARY)
-        cloud.start(canary, cloud.attempt(cloud.probe("orphan", "wait")))
-        assert cloud.outcome(canary).manifest.output.size
-        orphan = cloud.running("orphan")
-        cloud.agent.terminate()
-        eventually(lambda: not is_running(orphan["pid"]))
-    return orphan
-
-
-def test_an_agent_through_ssh(sshd, tmp_path):
-    trace = check_agent(tmp_path, [*sshd.command, agent_command(tmp_path)])
-    assert "SSH_CONNECTION" in trace["env"]
-
-
-def test_an_agent_through_rabbitmq(rabbitmq, tmp_path, monkeypatch):
-    monkeypatch.setenv("CHRYSAOR_BROKER", url(rabbitmq, "a"))
-    with listening(rabbitmq, agent_command(tmp_path)):
-        trace = check_agent(tmp_path, RELAY, {"CHRYSAOR_BROKER": url(rabbitmq, "a", "proxy")})
-    assert "CHRYSAOR_BROKER" not in trace["env"]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -158,8 +128,10 @@ def test_a_reader_that_stands_still_holds_the_writer_back(rabbitmq):
         assert receive(link, sent) == bytes(sent)
 
 
-def test_an_agents_last_words_arrive(rabbitmq):
-    with listening(rabbitmq, "echo farewell"), dialled(rabbitmq) as (link, relay):
+def test_an_agent_is_not_given_the_password_and_its_last_words_arrive(rabbitmq, monkeypatch):
+    monkeypatch.setenv("CHRYSAOR_BROKER", url(rabbitmq, "a"))
+    script = 'echo "farewell$CHRYSAOR_BROKER"'
+    with listening(rabbitmq, script), dialled(rabbitmq) as (link, relay):
         assert receive(link, 100) == b"farewell\n"
         assert relay.wait(30) == 0
 

@@ -15,12 +15,12 @@ from chrysaor.stores.file import open_blob
 
 
 def hdfs_address(hadoop):
-    return f"{hadoop.webhdfs_url.replace('http', 'webhdfs')}/stores/{os.urandom(4).hex()}"
+    return f"{hadoop.store_url}/stores/{os.urandom(4).hex()}"
 
 
-@pytest.fixture(params=["folder", "hdfs", "s3"])
+@pytest.fixture(params=["folder", "hadoop", "s3"])
 def place(request, tmp_path):
-    if request.param == "hdfs":
+    if request.param == "hadoop":
         return hdfs_address(request.getfixturevalue("hadoop")), {}
     if request.param == "s3":
         return f"s3://cloud-a/{os.urandom(4).hex()}", request.getfixturevalue("s3").options
