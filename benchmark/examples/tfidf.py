@@ -29,7 +29,7 @@ def generate(folder: Path, size: int) -> None:
         words = vocabulary.gather(zipf(random, len(vocabulary), count))
         words = words.zip_with(pl.Series(random.random(count) > 0.1), words.str.to_titlecase())
         text = (words + endings.gather(random.integers(0, len(endings), count))).str.join()
-        (folder / f"{number:05}.txt").write_text(text.item())
+        (folder / f"{number:05}.txt").write_text(text.item() + "\n")
 
 
 def chrysaor(folder: Path, out: Path) -> list[str]:
@@ -44,7 +44,8 @@ def on_spark(context: SparkContext, folder: Path, out: Path) -> None:
     documents, stop_words = _count(folder), context.broadcast(set(STOP_WORDS))
 
     def frequencies(file):
-        name, text = file
+        path, text = file
+        name = Path(path).name
         counts = Counter(re.findall(r"\w+", text.lower()))
         for word in stop_words.value:
             del counts[word]
@@ -54,7 +55,7 @@ def on_spark(context: SparkContext, folder: Path, out: Path) -> None:
     def weights(group):
         word, postings = group
         rarity = math.log(documents / len(postings))
-        for name, share in sorted(postings, key=lambda posting: (-posting[1], posting[0])):
+        for name, share in sorted(postings):
             yield f"{word}\t{name}\t{share * rarity}"
 
     (
@@ -68,7 +69,7 @@ def on_spark(context: SparkContext, folder: Path, out: Path) -> None:
 
 def agree(ours: Path, theirs: Path) -> bool:
     first, second = (
-        index.with_columns(pl.col("document").str.extract("([^/]*)$")).sort("word", "document")
+        index.sort("word", "document")
         for index in (
             pl.read_parquet(ours / "part-*"),
             read_text(theirs, word=pl.String, document=pl.String, weight=pl.Float64),

@@ -1,4 +1,4 @@
-"""An inverted index: for each word, the documents that have it, by falling TF-IDF weight."""
+"""An inverted index: for each word, the documents that have it, and its TF-IDF weight in each."""
 
 from pathlib import Path
 
@@ -7,22 +7,23 @@ import polars as pl
 from chrysaor import Job, batch, param, source
 
 DOCUMENTS = int(param("documents"))
-STOP_WORDS = Path("stop_words.txt").read_text().split()
+STOP_WORDS = pl.Series([Path("stop_words.txt").read_text().split()])
 
 first, second = pl.col("value").struct[0], pl.col("value").struct[1]
 
 
 @batch
 def words(text):
-    """(document, (word, times))"""
-    found = text["line"].str.to_lowercase().str.extract_all(r"\w+").explode().drop_nulls()
-    counts = found.value_counts(sort=True).filter(~pl.col("line").is_in(STOP_WORDS))
-    return counts.select(key=pl.lit(source()), value=pl.struct("line", "count"))
+    """Gives (document, (word, times)). A long document comes in several batches."""
+    word = pl.col("line").str.to_lowercase().str.extract_all(r"\w+").explode().drop_nulls()
+    counts = text.lazy().select(word=word).group_by("word", maintain_order=True).len()
+    wanted = counts.filter(~pl.col("word").is_in(STOP_WORDS))
+    return wanted.select(key=pl.lit(Path(source()).name), value=pl.struct("word", "len"))
 
 
 @batch
 def frequencies(counts):
-    """(word, (document, the word's share of it))"""
+    """Gives (word, (document, the word's share of it))."""
     totals = counts.group_by("key", word=first, maintain_order=True).agg(times=second.sum())
     share = pl.col("times") / pl.col("times").sum().over("key")
     return totals.select(key="word", value=pl.struct("key", share))
@@ -30,9 +31,9 @@ def frequencies(counts):
 
 @batch
 def weights(postings):
-    """(word, (document, weight))"""
-    weight = second * (DOCUMENTS / pl.len().over("key")).log()
-    return postings.with_columns(value=pl.struct(first, weight)).sort("key", -second, first)
+    """Gives (word, (document, weight))."""
+    rarity = (DOCUMENTS / pl.len().over("key")).log()
+    return postings.with_columns(value=pl.struct(first, second * rarity))
 
 
 job = Job(
