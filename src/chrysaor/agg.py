@@ -11,13 +11,15 @@ import operator
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, localcontext
+from datetime import timedelta
+from decimal import Context, Inexact, InvalidOperation, localcontext
 from functools import partial
 from typing import Any, Literal
 
 __all__ = ["count", "first", "identity", "last", "max", "mean", "min", "sum"]
 
-_EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
+MAX_DIGITS = 100_000  # Of a Decimal sum. Without a limit, 1E+999999999 + 1 would fill the memory.
+_EXACT = Context(prec=MAX_DIGITS, traps=[Inexact, InvalidOperation])
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,6 +49,13 @@ def exactly() -> Any:
     return localcontext(_EXACT)
 
 
+def _add(values: Iterable[Any]) -> Any:
+    rest = iter(values)
+    first = next(rest)
+    # From 0, as Python's own sum starts, wherever that can be added to.
+    return builtins.sum(rest, first if type(first) is timedelta else 0 + first)
+
+
 def _add_states(states: Iterable[tuple[Any, int]]) -> tuple[Any, int]:
     count = 0
 
@@ -56,7 +65,7 @@ def _add_states(states: Iterable[tuple[Any, int]]) -> tuple[Any, int]:
             count += part
             yield total
 
-    return builtins.sum(totals()), count
+    return _add(totals()), count
 
 
 def _best(beats: Callable[[Any, Any], bool], values: Iterable[Any]) -> Any:
@@ -69,7 +78,7 @@ def _best(beats: Callable[[Any, Any], bool], values: Iterable[Any]) -> Any:
     return best
 
 
-sum = Aggregator("sum", builtins.sum)
+sum = Aggregator("sum", _add)
 count = Aggregator("count", builtins.sum, prepare=lambda _: 1)
 mean = Aggregator("mean", _add_states, lambda value: (value, 1), lambda state: state[0] / state[1])
 min = Aggregator("min", partial(_best, operator.lt))

@@ -75,9 +75,11 @@ def wait_for[T](work: Coroutine[Any, Any, T]) -> T:
 
 def run_job(job: Job, inputs: Inputs, output: PathLike | None, given: dict[str, Any]) -> Result:
     options = Options.of(given)
-    workload, target = from_object(job, options), None if output is None else os.fspath(output)
+    named, target = _named(inputs), None if output is None else os.fspath(output)
+    reads_data_set = any(each.startswith(DATA_SET) for some in named.values() for each in some)
+    workload = from_object(job, options, reads_data_set=reads_data_set)
     result = Result(target or "")
-    result.report = launch(workload, _named(inputs), target, options, result.folder)
+    result.report = launch(workload, named, target, options, result.folder)
     if result.output.startswith(DATA_SET):
         result.fetch = partial(_fetch, workload, result.output, options)
         result.discard = partial(_discard, result.output.removeprefix(DATA_SET), options)

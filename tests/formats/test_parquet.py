@@ -71,6 +71,25 @@ def test_far_dates_as_spark_writes_them():
     assert read(Parquet(), data) == [{"at": moment} for moment in moments]
 
 
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        *(pa.timestamp(unit, zone) for unit in ("ms", "us") for zone in (None, "UTC", "-03:30")),
+        pa.timestamp("ms", "Europe/Lisbon"),
+        pa.date32(),
+        pa.decimal128(38, 0),
+        pa.decimal128(38, 12),
+    ],
+)
+def test_times_and_decimals_are_what_pyarrow_makes_of_them(dtype):
+    numbers = pa.array([0, 1, -1, None, 700_000, -700_000], pa.int32()).cast(pa.int64())
+    if pa.types.is_timestamp(dtype):  # In Lisbon, both of these are half past one.
+        numbers = pa.concat_arrays([numbers, pa.array([1729989000_000, 1729992600_000])])
+    column = numbers.cast(pa.int32()).cast(dtype) if dtype == pa.date32() else numbers.cast(dtype)
+    rows = read(Parquet(), parquet({"k": column}))
+    assert repr([row["k"] for row in rows]) == repr(column.to_pylist())
+
+
 def test_no_rows():
     assert read(Parquet(), parquet({"k": pa.array([], pa.int8())})) == []
 

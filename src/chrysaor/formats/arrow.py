@@ -1,7 +1,10 @@
 """Arrow's columns as Python objects or as a Polars frame, with no value altered."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from datetime import date, datetime, timedelta
+from decimal import Decimal
 from itertools import repeat
+from operator import add, mul
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -10,6 +13,8 @@ from chrysaor.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
+
+_EPOCH = datetime(1970, 1, 1)
 
 
 def as_records(file: str, batch: pa.RecordBatch) -> list[dict[str, Any]]:
@@ -40,13 +45,47 @@ def as_frame(file: str, batch: pa.RecordBatch) -> pl.DataFrame:
 def _as_python(file: str, name: str, column: pa.Array) -> list[Any]:
     # PyArrow would drop nanoseconds, or return pandas objects where pandas is installed.
     try:
-        plain = column.cast(_map_leaves(column.type, _in_microseconds))
-        return plain.to_pylist(maps_as_pydicts="strict")  # type: ignore[no-any-return]
+        return _to_list(column.cast(_map_leaves(column.type, _in_microseconds)))
     except (ValueError, OverflowError, KeyError) as error:
         raise InputError(
             f"{file}: column {name!a} has a value that Python cannot hold, such as a time with "
             "nanoseconds; map frames instead of records, or leave it out with Parquet(columns=...)"
         ) from error
+
+
+def _to_list(column: pa.Array) -> list[Any]:
+    convert = next((how for applies, how in _SHORTCUTS if applies(column.type)), None)
+    if convert is None:
+        return column.to_pylist(maps_as_pydicts="strict")  # type: ignore[no-any-return]
+    present = convert(column.drop_null())
+    if not column.null_count:
+        return list(present)
+    return [next(present) if is_valid else None for is_valid in column.is_valid().to_pylist()]
+
+
+def _decimals(column: pa.Array) -> Iterator[Decimal]:
+    return map(Decimal, column.cast(pa.string()).to_pylist())
+
+
+def _dates(column: pa.Array) -> Iterator[date]:
+    days = column.cast(pa.int32()).to_pylist()
+    return map(date.fromordinal, map(add, days, repeat(_EPOCH.toordinal())))
+
+
+def _datetimes(column: pa.Array) -> Iterator[datetime]:
+    counts = column.cast(pa.timestamp("us", column.type.tz)).cast(pa.int64()).to_pylist()
+    zone = pa.scalar(0, column.type).as_py().tzinfo
+    spans = map(mul, counts, repeat(timedelta(microseconds=1)))
+    moments = map(add, repeat(_EPOCH.replace(tzinfo=zone)), spans)
+    return map(zone.fromutc, moments) if zone else moments
+
+
+# `to_pylist` takes several times as long for these.
+_SHORTCUTS: list[tuple[Callable[[pa.DataType], bool], Callable[[pa.Array], Iterator[Any]]]] = [
+    (pa.types.is_decimal, _decimals),
+    (pa.types.is_date32, _dates),
+    (pa.types.is_timestamp, _datetimes),
+]
 
 
 def _in_microseconds(leaf: pa.DataType) -> pa.DataType:

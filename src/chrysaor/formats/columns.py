@@ -74,8 +74,9 @@ def _common_type(values: Iterable[Any]) -> pl.DataType:
         zones = {moment.tzinfo for moment in present}
         if zones == {None}:
             return pl.Time() if kinds == {time} else pl.Datetime("us")
-        if zones == {UTC} and kinds == {datetime}:
-            return pl.Datetime("us", "UTC")
+        names = {"UTC" if zone == UTC else getattr(zone, "key", None) for zone in zones}
+        if kinds == {datetime} and len(names) == 1 and None not in names:
+            return pl.Datetime("us", names.pop())
     if kinds == {timedelta} and max(map(abs, present)) < timedelta(microseconds=2**63):
         return pl.Duration("us")
     if kinds == {int}:

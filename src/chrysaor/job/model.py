@@ -49,9 +49,16 @@ class Step:
         for function in (*self.mappers.values(), self.combiner, self.reducer):
             if function is not None and not callable(function):
                 raise UsageError(f"a mapper, combiner or reducer is a function, not {function!r}")
+            if function in (sum, min, max):
+                name = function.__name__
+                raise UsageError(f"the built-in {name} yields no pairs; use agg.{name}")
         if self.partitioner not in ("hash", "range") and not callable(self.partitioner):
             raise UsageError('partitioner is "hash", "range" or a function of (key, partitions)')
-        if self.reducers is not None and not 1 <= self.reducers <= MAX_PARTITIONS:
+        if type(self.sort_values) is not bool and not callable(self.sort_values):
+            raise UsageError(
+                "sort_values is True, or a function that gives what to sort a value by"
+            )
+        if self.reducers is not None and self.reducers not in range(1, MAX_PARTITIONS + 1):
             raise UsageError(f"reducers must be from 1 to {MAX_PARTITIONS}")
         if self.reducer is None and (
             self.combiner or self.sort_values or self.reducers or self.partitioner != "hash"

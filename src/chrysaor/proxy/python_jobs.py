@@ -18,7 +18,7 @@ from chrysaor.job import context
 from chrysaor.job.apps import APPS
 from chrysaor.job.loading import Pickled, Settings, load_file
 from chrysaor.job.model import Job
-from chrysaor.job.pickling import pickle_job
+from chrysaor.job.pickling import pickle_classes, pickle_job
 from chrysaor.job.shipping import Shipment
 from chrysaor.outputs import OUTPUT_FORMATS, TABLE_FORMATS
 from chrysaor.proxy.options import Options
@@ -58,9 +58,12 @@ def from_file(name: str, options: Options) -> Workload:
     return _workload(name, job, path.name, shipment, options)
 
 
-def from_object(job: Job, options: Options, *, travels: bool = True) -> Workload:
+def from_object(
+    job: Job, options: Options, *, travels: bool = True, reads_data_set: bool = False
+) -> Workload:
     shipment = Shipment()
-    entry = Pickled(pickle_job(job, shipment) if travels else b"", get_python_version())
+    classes = pickle_classes() if reads_data_set else ()
+    entry = Pickled(pickle_job(job, shipment) if travels else b"", get_python_version(), classes)
     mapper = next(iter(job.steps[0].mappers.values()))
     name = getattr(getattr(mapper, "function", mapper), "__name__", "job")
     return _workload(name, job, entry, shipment, options)

@@ -1,13 +1,19 @@
 """Applies `chrysaor.agg` to frames: in Polars where that is exact, and in Python otherwise."""
 
-from typing import cast
+from collections.abc import Iterable
+from decimal import Inexact
+from typing import Any, cast
 
 import polars as pl
 
-from chrysaor.agg import Aggregator, exactly
+from chrysaor.agg import MAX_DIGITS, Aggregator, exactly
 from chrysaor.task.columns import fields_of, is_tuple, to_column, to_objects, tuple_column
 from chrysaor.task.groups import aggregate, gather
 from chrysaor.task.pairs import Pairs, concat, pairs
+from chrysaor.task.records import describe_key
+from chrysaor.task.values import PairError
+
+_ORDERED = (pl.Int64, pl.String, pl.Date)
 
 
 def prepare(aggregator: Aggregator, frame: Pairs) -> Pairs:
@@ -22,9 +28,18 @@ def fold(aggregator: Aggregator, frame: Pairs) -> Pairs:
     if (expression := _exact_expression(aggregator, frame["value"])) is not None:
         return aggregate(frame, expression)
     with exactly():
-        return concat(
-            [pairs(keys, to_column(list(map(aggregator.fold, g)))) for keys, g in gather(frame)]
-        )
+        return concat([_fold_each(aggregator, keys, groups) for keys, groups in gather(frame)])
+
+
+def _fold_each(aggregator: Aggregator, keys: pl.Series, groups: Iterable[Iterable[Any]]) -> Pairs:
+    states: list[Any] = []
+    try:
+        states += map(aggregator.fold, groups)
+    except (TypeError, ArithmeticError) as error:
+        key = describe_key(to_objects(keys)[len(states)])
+        cause = f"the sum needs over {MAX_DIGITS:,} digits" if isinstance(error, Inexact) else error
+        raise PairError(f"{aggregator} cannot take the values of {key}: {cause}") from None
+    return pairs(keys, to_column(states))
 
 
 def finish(aggregator: Aggregator, frame: Pairs) -> Pairs:
@@ -41,9 +56,9 @@ def _exact_expression(aggregator: Aggregator, values: pl.Series) -> pl.Expr | No
             return value.first()
         case "last":
             return value.last()
-        case "min" if values.dtype in (pl.Int64, pl.String):
+        case "min" if values.dtype in _ORDERED:
             return value.min()
-        case "max" if values.dtype in (pl.Int64, pl.String):
+        case "max" if values.dtype in _ORDERED:
             return value.max()
         case "sum" | "count" if _cannot_overflow(values):
             return value.sum()

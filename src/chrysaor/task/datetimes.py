@@ -27,7 +27,8 @@ def datetime_column(items: Sequence[datetime]) -> pl.Series | None:
     if None in names.values():
         return None
     origins = {zone: datetime.min.replace(tzinfo=zone) for zone in names}
-    walls = map(floordiv, map(sub, items, map(origins.__getitem__, zones)), repeat(MICROSECOND))
+    spans = map(sub, items, map(origins.__getitem__, zones), strict=True)
+    walls = map(floordiv, spans, repeat(MICROSECOND))
     offsets = list(map(datetime.utcoffset, items))
     counts = {offset: offset // MICROSECOND if offset else 0 for offset in set(offsets)}
     fields = walls, map(counts.get, offsets), map(names.get, zones)
@@ -44,7 +45,8 @@ def to_datetimes(column: pl.Series) -> list[datetime]:
     walls, offsets, names = (field.to_list() for field in column.struct.unnest())
     zones = list(zip(names, offsets, strict=True))
     origins = {zone: datetime.min.replace(tzinfo=_zone(*zone)) for zone in set(zones)}
-    return list(map(add, map(origins.get, zones), map(mul, walls, repeat(MICROSECOND))))
+    spans = map(mul, walls, repeat(MICROSECOND))
+    return list(map(add, map(origins.get, zones), spans, strict=True))
 
 
 def _zone(name: str, offset: int) -> tzinfo | None:

@@ -24,6 +24,8 @@ def describe(error: BaseException, folder: Path, record: str = "") -> tuple[Faul
         error = error.__cause__  # This one knows where in the job it came from.
     trace = TracebackException.from_exception(error)
     own = _trim(trace)
+    # The methods that `dataclass` generates are in no file.
+    own = [frame for frame in own if frame.filename != "<string>"] or own
     code = f"{own[-1].filename}:{own[-1].lineno}".removeprefix(f"{folder}/") if own else ""
     text = "".join(trace.format()).replace(f"{folder}/", "")
     return Fault("job", type(error).__name__, clip(code), clip(record)), clip(text)

@@ -56,6 +56,11 @@ def _edge(frame: Pairs, row: int) -> bytes:
     return edge
 
 
+def _leading(frame: Pairs, key: bytes) -> int:
+    """How many rows at the start of a sorted frame have this sort key."""
+    return int(group_lengths(frame)[0]) if _edge(frame, 0) == key else 0
+
+
 def stream_groups(frames: Iterable[Pairs]) -> Iterator[tuple[Any, Iterator[Any]]]:
     """Each key of a sorted stream with its values, which are read only as they are asked for."""
     stream = _Stream(iter(frames))
@@ -85,8 +90,7 @@ class _Stream:
         assert self.frame is not None
         key = _edge(self.frame, -1)
         for frame in self._frames:
-            count = group_lengths(frame)[0] if _edge(frame, 0) == key else 0
-            if count:
+            if count := _leading(frame, key):
                 yield to_objects(frame["value"].head(count))
             if count < len(frame):
                 self.frame = frame.slice(count)
@@ -98,13 +102,13 @@ def whole_groups(frames: Iterable[Pairs]) -> Iterator[Pairs]:
     """Cut a sorted stream anew, so that all the values of a key are in one frame."""
     held: list[Pairs] = []
     for frame in frames:
-        complete = len(frame) - group_lengths(frame)[-1]
-        if complete:
-            yield concat([*held, frame.head(complete)])
-            held = []
-        elif held and _edge(held[-1], -1) != _edge(frame, 0):
+        if held:
+            if count := _leading(frame, _edge(held[-1], -1)):
+                held.append(frame.head(count))
+            if count == len(frame):
+                continue
             yield concat(held)
-            held = []
-        held.append(frame.slice(complete))
+            frame = frame.slice(count)
+        held = [frame]
     if held:
         yield concat(held)
