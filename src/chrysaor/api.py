@@ -41,8 +41,11 @@ def launch(
         raise UsageError("a Hadoop job reads and writes files; data sets hold a Python job's pairs")
     destination = _destination(output, workload, inputs, options, pairs)
     check_report_path(options, output, _own_files(workload, inputs, options))
-    run = Run(workload, inputs, options, output or "")
-    with remembered(run.chooser, run.tracker), watching(run.tracker, options):
+    return carry_out(Run(workload, inputs, options, output or ""), destination)
+
+
+def carry_out(run: Run, destination: Destination) -> Report:
+    with remembered(run.chooser, run.tracker), watching(run.tracker, run.options):
         wait_for(run.execute(destination))
     return run.tracker.report
 

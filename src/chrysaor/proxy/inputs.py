@@ -88,8 +88,10 @@ def into_splits(
 
 
 class LocalFiles:
-    def __init__(self, inputs: Inputs, workload: Workload, options: Options) -> None:
-        self.root = Path.cwd()
+    def __init__(
+        self, inputs: Inputs, workload: Workload, options: Options, root: Path | None = None
+    ) -> None:
+        self.root = root or Path.cwd()
         self._files, self._workload = inputs.files, workload
         statuses = {file: self._status(file) for file in inputs.all_files}
         self._statuses = statuses

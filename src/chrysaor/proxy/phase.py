@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct, json
 
 from chrysaor.digests import Digest
+from chrysaor.errors import JobError
 from chrysaor.protocol.events import Seat
 from chrysaor.signing import Vote
 from chrysaor.task.blob import Segment
-from chrysaor.task.spec import Manifest, Output, Task
+from chrysaor.task.spec import Listed, Manifest, Output, Task
 
 type Paths = Callable[[int], Sequence[Path]]  # For a task's number, a file for each segment.
 
@@ -66,6 +67,15 @@ class Phase:
     @property
     def outputs(self) -> list[Output]:
         return [source.output for source in self.sources]
+
+    def listing(self, number: int) -> list[Listed]:
+        """The files within a delivered part, if its task lists them."""
+        if "listing" not in self.tasks[number].writes or not self.deliver_to:
+            return []
+        try:
+            return json.decode(self.deliver_to(number)[1].read_bytes(), type=list[Listed])
+        except DecodeError:
+            raise JobError(f"{self.tasks[number].label} gave a malformed list of files") from None
 
     def inputs_of(self, number: int) -> list[Source]:
         return [*self.reads.get(number, ()), *(self.shuffles.sources if self.shuffles else ())]

@@ -43,13 +43,14 @@ class Run:
         output: str = "",
         *,
         clouds: Sequence[Cloud] = (),
+        files: LocalFiles | None = None,
     ) -> None:
         """`clouds` take the place of those that the options name."""
         self.workload, self.inputs, self.options = workload, inputs, options
         self._configured = clouds or clouds_for(options)
         replicas = (replica for _, replica, _ in inputs.replicas)
         self.clouds: Sequence[Cloud] = eligible(self._configured, options, replicas)
-        self.files = LocalFiles(inputs, workload, options)
+        self.files = files or LocalFiles(inputs, workload, options)
         self.stored = [
             (source, stored_phase(name, options.rules, self.clouds))
             for source, name in inputs.data_sets

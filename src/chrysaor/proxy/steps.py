@@ -19,7 +19,7 @@ from chrysaor.proxy.workload import StepShape, Workload
 from chrysaor.sizes import MB
 from chrysaor.task.spec import MAX_PARTITIONS, Blob, Plan, Task, phase_label
 
-type Writes = tuple[Literal["part", "pairs"], ...]
+type Writes = tuple[Literal["part", "pairs", "listing"], ...]
 
 _BYTES_PER_REDUCER = 32 * MB
 _USUAL_SHRINKAGE = 4  # Of compression, and of a combiner.

@@ -10,6 +10,7 @@ from chrysaor.task.workspace import Workspace
 _RUNTIMES = {
     "python": "chrysaor.task.python:PythonRuntime",
     "streaming": "chrysaor.hadoop.streaming.runtime:StreamingRuntime",
+    "jar": "chrysaor.hadoop.jar.runtime:JarRuntime",
 }
 
 

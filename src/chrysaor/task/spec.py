@@ -38,6 +38,14 @@ class Output(Struct, frozen=True):
     size: Count
 
 
+class Listed(Struct, frozen=True):
+    """One of the files that a task of a Hadoop jar wrote."""
+
+    name: Text
+    size: Count
+    digest: Digest
+
+
 class Program(Struct, frozen=True):
     """A job's code with everything that steers it."""
 
@@ -68,7 +76,8 @@ class Task(Struct, frozen=True, omit_defaults=True):
     samples: tuple[Output, ...] = ()  # Keys for a total sort's split points, or a table's shape.
     partitions: int = 0
     # For a task that ends a step, one segment each: a part of OUT, pairs for a later reader.
-    writes: tuple[Literal["part", "pairs"], ...] = ()
+    # With a listing, the part is the contents of any number of files, one after another.
+    writes: tuple[Literal["part", "pairs", "listing"], ...] = ()
     pattern: str = ""  # Which files of a replica it lists.
     files: tuple[tuple[str, int], ...] = ()  # The names and sizes that a survey cuts into pieces.
     piece_size: int = 0

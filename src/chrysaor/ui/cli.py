@@ -19,6 +19,7 @@ COMMANDS = {
     "streaming": "run a Hadoop Streaming job, with its own options",
     "plan": "predict a run's time, cost and traffic from a small sample",
     "status": "list running and past jobs, and each cloud's record",
+    "jar": "run a Hadoop MapReduce jar, as `hadoop jar` would",
     "check": "run a sample of a job twice here, to see that it is deterministic",
     "verify": "check an output against its receipt",
     "generate": "write input for the bundled jobs",

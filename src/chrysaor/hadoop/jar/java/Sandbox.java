@@ -1,0 +1,180 @@
+package chrysaor;
+
+import java.io.EOFException;
+import java.io.File;
+import java.io.FileNotFoundException;
+import java.io.IOError;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.net.URI;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.BufferedFSInputStream;
+import org.apache.hadoop.fs.FSDataInputStream;
+import org.apache.hadoop.fs.FSInputStream;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.LocalFileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RawLocalFileSystem;
+import org.apache.hadoop.fs.permission.FsPermission;
+
+/**
+ * Every file system of a task. The job sees the paths that its driver saw, in each cloud alike,
+ * and behind them are the checked copies in the attempt's folder.
+ */
+public final class Sandbox extends RawLocalFileSystem {
+  private static final URI LOCAL = URI.create("file:///");
+  private static final int BUFFER_SIZE = 1 << 16;
+
+  /** For each large input, the start and the end of each range that this task was not given. */
+  private static final Map<File, TreeMap<Long, Long>> holes = new HashMap<>();
+
+  private static File scratch;
+  private URI uri;
+
+  static void mount(File folder, Records order) {
+    scratch = folder;
+    for (var hole : order.all("hole")) {
+      holes.computeIfAbsent(inside(hole[1]), file -> new TreeMap<>())
+          .put(Long.valueOf(hole[2]), Long.valueOf(hole[3]));
+    }
+  }
+
+  /** Where a qualified path is, relative to the root of a sandbox. */
+  static String place(URI fileSystem, Path path) {
+    var host = Objects.requireNonNullElse(fileSystem.getHost(), "-");
+    return fileSystem.getScheme() + "/" + host + path.toUri().getPath();
+  }
+
+  private static File inside(String place) {
+    return new File(scratch, "root/" + place);
+  }
+
+  @Override
+  public void initialize(URI name, Configuration conf) throws IOException {
+    super.initialize(name, conf);
+    uri = name.getScheme().equals("file") ? LOCAL : name.resolve("/");
+  }
+
+  @Override
+  public URI getUri() {
+    return Objects.requireNonNullElse(uri, LOCAL); // The superclass asks while it is being made.
+  }
+
+  @Override
+  public String getScheme() {
+    return getUri().getScheme();
+  }
+
+  @Override
+  protected void checkPath(Path path) {}
+
+  @Override
+  public File pathToFile(Path path) {
+    var qualified = makeQualified(path);
+    var own = new File(qualified.toUri().getPath());
+    boolean isOwn = getUri() == LOCAL && own.toPath().startsWith(scratch.toPath());
+    return isOwn ? own : inside(place(getUri(), qualified));
+  }
+
+  @Override
+  public FileStatus getFileStatus(Path path) throws IOException {
+    var file = pathToFile(path);
+    if (!file.exists()) {
+      throw new FileNotFoundException(path + " does not exist in this task. Under Chrysaor, a task"
+          + " sees only the files that its splits name, and the distributed cache");
+    }
+    long length = file.isDirectory() ? 0 : file.length();
+    return new FileStatus(length, file.isDirectory(), 1, getDefaultBlockSize(path), 0, makeQualified(path));
+  }
+
+  /** Without its native library, Hadoop would start a process for each file. */
+  @Override
+  public void setPermission(Path path, FsPermission permission) {}
+
+  @Override
+  public FSDataInputStream open(Path path, int bufferSize) throws IOException {
+    getFileStatus(path);
+    var file = pathToFile(path);
+    var stream = new Input(path, new RandomAccessFile(file, "r"), holes.getOrDefault(file, new TreeMap<>()));
+    return new FSDataInputStream(new BufferedFSInputStream(stream, BUFFER_SIZE));
+  }
+
+  /** Hadoop takes this type for granted where the scheme is {@code file}. */
+  public static final class Local extends LocalFileSystem {
+    public Local() {
+      super(new Sandbox());
+      setVerifyChecksum(false);
+      setWriteChecksum(false);
+    }
+  }
+
+  /** Fails in a hole, where the file itself would give zeros. */
+  private static final class Input extends FSInputStream {
+    private final Path path;
+    private final RandomAccessFile file;
+    private final TreeMap<Long, Long> holes;
+    private long position;
+
+    Input(Path path, RandomAccessFile file, TreeMap<Long, Long> holes) {
+      this.path = path;
+      this.file = file;
+      this.holes = holes;
+    }
+
+    @Override
+    public int read(byte[] buffer, int offset, int length) throws IOException {
+      var before = holes.floorEntry(position);
+      if (before != null && position < before.getValue()) {
+        throw new TaskRunner.Unsupported(path + ", byte " + position + ": the input format reads"
+            + " this far from its split; give the file to one task, with a larger --split-size");
+      }
+      long room = Objects.requireNonNullElse(holes.higherKey(position), Long.MAX_VALUE) - position;
+      try {
+        file.seek(position);
+        int count = file.read(buffer, offset, (int) Math.min(length, room));
+        position += Math.max(count, 0);
+        return count;
+      } catch (IOException error) {
+        throw new IOError(error);
+      }
+    }
+
+    @Override
+    public int read() throws IOException {
+      var one = new byte[1];
+      return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
+    }
+
+    @Override
+    public int available() throws IOException {
+      return (int) Math.max(Math.min(file.length() - position, Integer.MAX_VALUE), 0);
+    }
+
+    @Override
+    public void seek(long target) throws IOException {
+      if (target < 0) {
+        throw new EOFException("Cannot seek to a negative offset");
+      }
+      position = target;
+    }
+
+    @Override
+    public long getPos() {
+      return position;
+    }
+
+    @Override
+    public boolean seekToNewSource(long target) {
+      return false;
+    }
+
+    @Override
+    public void close() throws IOException {
+      file.close();
+    }
+  }
+}
