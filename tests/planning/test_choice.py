@@ -99,7 +99,8 @@ def test_embedded_clouds_keep_their_order(prepared):
 
 def test_a_run_chooses_by_the_sample_that_plan_took(linked, prepared):
     linked(a="prices.slot_hour = 1", b="prices.gb_in = 1", c="prices = {slot_hour = 9, gb_in = 9}")
-    assert order(run := prepared(prefer="money")) == "abc"
+    run = prepared(prefer="money")
+    assert order(run) == "abc"
     history.remember_work(run.chooser.job, Work((Stage("map", 1, 3600, 3600, 0),)))
     assert order(prepared(prefer="money")) == "bac"
 

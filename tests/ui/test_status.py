@@ -48,6 +48,7 @@ def test_the_history_is_bounded_and_survives_damage(cli, status, monkeypatch):
         report.job = f"\x1b[2J{number}"
         with history.listed(lambda: report):
             pass
-    assert len(kept := sorted((cli.home / "jobs").iterdir())) == 3
+    kept = sorted((cli.home / "jobs").iterdir())
+    assert len(kept) == 3
     kept[0].write_text('{"job": ')
     assert [line[2] for line in status()[1:]] == [r"\x1b[2J4", r"\x1b[2J3"]

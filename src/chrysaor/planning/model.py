@@ -172,8 +172,8 @@ class _Play:
         )
         return Forecast(
             list(self._venues),
-            round(self._seconds, 3),
-            round(self._transfer_seconds, 3),
+            self._seconds,
+            self._transfer_seconds,
             round(sum(usage.bytes_in + usage.bytes_out for usage in self._usage.values())),
             self._executions,
             total_cost(costs),

@@ -14,13 +14,16 @@ def rank(work: Work, venues: Sequence[Venue], setting: Setting, prefer: Preferen
     """A team is as slow as its slowest cloud and costs the sum, so each is judged by itself."""
     alone = replace(setting, f=0, t=0)
 
-    def expected(venue: Venue) -> tuple[bool, float, float]:
+    def expected(venue: Venue) -> tuple[float, float]:
         found = forecast(work, [venue], alone)
         seconds = found.seconds * (1 + venue.risk)
         money = found.cost.total * (1 + venue.risk) if found.cost else inf
-        # The protocol starts in the holders of a data set, wherever they are in the order.
-        is_stranger = 2 * venue.lacks_data_sets > most_lacking
-        return (is_stranger, money, seconds) if prefer == "money" else (is_stranger, seconds, money)
+        return (money, seconds) if prefer == "money" else (seconds, money)
 
+    return holders_first(sorted(venues, key=expected))  # The user's order settles ties.
+
+
+def holders_first(venues: Sequence[Venue]) -> list[Venue]:
+    """The protocol starts in the holders of a data set, wherever they are in the order."""
     most_lacking = max(venue.lacks_data_sets for venue in venues)
-    return sorted(venues, key=expected)  # The sort is stable, so the user's order settles ties.
+    return sorted(venues, key=lambda venue: 2 * venue.lacks_data_sets > most_lacking)

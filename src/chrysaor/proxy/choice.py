@@ -10,7 +10,7 @@ from chrysaor.cloud.engines.local import workers_that_fit
 from chrysaor.digests import Digest, digest_of
 from chrysaor.errors import UsageError
 from chrysaor.planning.model import Setting, Stage, Venue, Work
-from chrysaor.planning.ranking import rank
+from chrysaor.planning.ranking import holders_first, rank
 from chrysaor.proxy import history
 from chrysaor.proxy.config import Cloud
 from chrysaor.proxy.inputs import Inputs, LocalFiles
@@ -49,7 +49,7 @@ class Chooser:
 
     def in_order(self) -> list[Cloud]:
         """By the job's sample, if `chrysaor plan` has taken one, and otherwise by its size."""
-        if self._keeps_order:
+        if self._keeps_order and not self.stored:
             return list(self.clouds)
         ranked = self.ranked(history.sampled_work(self.job) or self._usual_work())
         by_name = {cloud.name: cloud for cloud in self.clouds}
@@ -58,8 +58,8 @@ class Chooser:
     def ranked(self, work: Work) -> list[Venue]:
         venues = [self._venue(cloud) for cloud in self.clouds]
         if self._keeps_order:
-            return venues
-        return rank(work, venues, self.setting(), self.options.prefer)
+            return holders_first(venues)
+        return rank(work, venues, self.setting(), self.options.prefer or "time")
 
     @property
     def job(self) -> Digest:
@@ -84,13 +84,14 @@ class Chooser:
 
     @property
     def _keeps_order(self) -> bool:
+        if self.options.inject and not self.options.prefer:
+            return True  # A drill must go the same way each time.
         return all(cloud.is_embedded for cloud in self.clouds) and not self._has_prices
 
     def _venue(self, cloud: Cloud) -> Venue:
         record, now = history.record_of(cloud), time.time()
         has_files = cloud.is_embedded or self.files.fingerprint in record.staged
         is_piped = cloud.config.link is None and cloud.config.bandwidth is None
-        is_rehearsal = bool(self.options.inject)  # A drill must find the cloud that it names.
         return Venue(
             cloud.name,
             slots_of(cloud, self.options),
@@ -101,8 +102,8 @@ class Chooser:
             lacks_data_sets=self._stored_bytes(lacked_by=cloud.name),
             delay_seconds=ENGINE_DELAY_SECONDS[cloud.config.engine],
             silence_seconds=0 if cloud.config.link is None else cloud.silence_seconds,
-            pace=1 if is_rehearsal or self._keeps_order else record.pace(now),
-            risk=0 if is_rehearsal else record.risk(now),
+            pace=1 if self._keeps_order else record.pace(now),
+            risk=record.risk(now),
         )
 
     def _stored_bytes(self, lacked_by: str = "") -> int:

@@ -37,7 +37,7 @@ _CHOICES = {
 class Options:
     clouds: PathLike | None = None
     only: Sequence[str] = ()  # Labels, all of which a cloud must have.
-    prefer: Preference = "time"
+    prefer: Preference | None = None
     f: int = 1
     t: int = 1
     repeats: int = 1

@@ -71,7 +71,7 @@ async def measure(run: Run, writes: Writes) -> Work:
             store=str(scratch.path / "store"),
             scratch=str(scratch.path / "scratch"),
         )
-        options = replace(options, f=0, t=0, only=(), prefer="time")
+        options = replace(options, f=0, t=0, only=(), prefer=None)
         here = Run(run.workload, run.inputs, options, clouds=[Cloud(_HERE, config)])
         return await _Sampler(here, writes, scratch.path).measure(_HERE)
 
