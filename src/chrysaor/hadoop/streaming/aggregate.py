@@ -33,7 +33,7 @@ def report(frame: Pairs) -> Pairs:
     results = pl.concat(each.report(each.fold(own)) for each, own in _by_type(frame))
     keys = frame.select(pl.col("key").unique(maintain_order=True))
     ordered = keys.join(results, "key", maintain_order="left")
-    return ordered.with_columns(pl.col("key").str.splitn(":", 2).struct[1])
+    return ordered.with_columns(key=pl.col("key").str.splitn(":", 2).struct[1])
 
 
 def _by_type(frame: Pairs) -> list[tuple[_Aggregator, Pairs]]:

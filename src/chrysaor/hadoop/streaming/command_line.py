@@ -19,6 +19,7 @@ from chrysaor.proxy.options import Options
 from chrysaor.proxy.workload import Workload
 
 _HDFS_BLOCK_SIZE = 128 * 2**20
+_LARGEST_SPLIT = 2**40  # No file system seeks as far as the usual 2**63 - 1.
 
 
 def add_streaming_options(parser: ArgumentParser) -> None:
@@ -139,5 +140,5 @@ def _split_size(properties: Properties) -> int | None:
     """Both are ways to give a mapper a whole file, which some of them rely on."""
     least = properties.number("mapreduce.input.fileinputformat.split.minsize", 0)
     if least or properties.number("mapreduce.job.maps", 2) == 1:
-        return max(least, _HDFS_BLOCK_SIZE)
+        return min(max(least, _HDFS_BLOCK_SIZE), _LARGEST_SPLIT)
     return None
