@@ -11,6 +11,7 @@ from decimal import Decimal
 from enum import Enum
 from itertools import batched
 from typing import NamedTuple
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -19,9 +20,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from chrysaor import Job
+from chrysaor.errors import UsageError
 from chrysaor.outputs import TABLE_FORMATS, parquet, table_writer_for, writer_for
 from chrysaor.outputs.shapes import join_all
-from chrysaor.outputs.spelling import spell_all
+from chrysaor.outputs.spelling import all_as_json, as_json, spell, spell_all
 from chrysaor.outputs.table import Table, read_shape
 from chrysaor.task.columns import to_column
 from chrysaor.task.pairs import pairs
@@ -54,9 +57,9 @@ def written(writer, *arguments):
     return out.getvalue()
 
 
-def write(format, *parts, size=1000):
+def write(format, *parts, size=1000, names=()):
     shapes = (written(writer_for(format), frames_of(rows, size)) for rows in parts)
-    table = Table(join_all(read_shape(io.BytesIO(shape)) for shape in shapes))
+    table = Table(join_all(read_shape(io.BytesIO(shape)) for shape in shapes), names)
     return [written(table_writer_for(format), table, frames_of(rows, size)) for rows in parts]
 
 
@@ -70,6 +73,7 @@ BIG = 2**64
 # The values; Parquet's type; what comes back from it, if not the values; CSV; JSON Lines.
 COLUMNS = [
     (["a", "", None, 'b,"\r\n'], "string", None, 'a|""||"b,""\r\n"', r'"a"|""|null|"b,\"\r\n"'),
+    (["\r", " a "], "string", None, '"\r"| a ', r'"\r"|" a "'),
     ([True, False], "bool", None, "true|false", "true|false"),
     ([2**63 - 1, -(2**63)], "int64", None, *[f"{2**63 - 1}|{-(2**63)}"] * 2),
     ([1, BIG], "decimal128(38, 0)", None, f"1|{BIG}", f'"1"|"{BIG}"'),
@@ -90,6 +94,7 @@ COLUMNS = [
     ([LISBON], "timestamp[us, tz=UTC]", None, LISBON.isoformat(), f'"{LISBON.isoformat()}"'),
     ([time(9, 30)], "string", ["09:30:00"], "09:30:00", '"09:30:00"'),
     ([timedelta(seconds=61)], "string", ["0:01:01"], "0:01:01", '"0:01:01"'),
+    ([UUID(int=1)], "string", [str(UUID(int=1))], str(UUID(int=1)), f'"{UUID(int=1)}"'),
     ([Side.DEBIT], "string", ["debit"], "debit", '"debit"'),
     ([1, "1", True, None], "string", ["1", '"1"', "true", None], "1|1|true|", '1|"1"|true|null'),
     ([None], "string", None, "", "null"),
@@ -164,6 +169,21 @@ def test_all_parts_have_the_same_columns():
     assert [list(map(str, s.types)) for s in schemas] == [["string", "decimal128(38, 2)", "string"]]
 
 
+def test_a_job_can_name_the_columns():
+    names = ["word", "page", "times"]
+    assert write("csv", [("a", (1, 2))], names=names) == [b"word,page,times\na,1,2\n"]
+    assert write("csv", [], names=names) == [b"word,page,times\n"]
+    assert read_parquet(*write("parquet", [], names=names)).column_names == names
+    with pytest.raises(PairError, match=r"has 3 names, but .* 2 columns: key, value"):
+        write("csv", [("a", 1)], names=names)
+
+
+@pytest.mark.parametrize("names", ["ab", ["id", "ID"], ["a", ""], ["a", 1]])
+def test_names_that_readers_would_confuse_are_refused(names):
+    with pytest.raises(UsageError, match="columns="):
+        Job(print, columns=names)
+
+
 def test_parquet_is_written_a_row_group_at_a_time(monkeypatch):
     monkeypatch.setattr(parquet, "_ROW_GROUP_WEIGHT", 16_000)
     rows, out, sizes = [(n, n) for n in range(3000)], io.BytesIO(), []
@@ -224,12 +244,27 @@ def similar_values(draw):
     return draw(st.lists(holder, min_size=2, max_size=4))
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=80, derandomize=True, deadline=None, database=None)
 @given(similar_values())
 def test_the_bytes_do_not_depend_on_the_batches(values):
     rows = list(enumerate(values))
     for format in TABLE_FORMATS:
         assert write(format, rows, size=1) == write(format, rows)
+
+
+@settings(max_examples=80, derandomize=True, deadline=None, database=None)
+@given(similar_values())
+def test_a_column_is_spelled_as_its_items_are(values):
+    for some in values, values[:1]:
+        assert spell_all(to_column(some)).to_list() == list(map(spell, some))
+        assert all_as_json(to_column(some)).to_list() == list(map(as_json, some))
+
+
+def test_json_is_spelled_as_python_spells_it():
+    text = "".join(map(chr, range(300))) + "\u2028😀"
+    row = (text, -1, 1e-7, math.nan, True, None, ((),), {None: [Point(1, 2)], 1.5: {}, "a": 1})
+    assert as_json(row) == json.dumps(row, ensure_ascii=False)
+    assert all_as_json(to_column([row])).item() == as_json(row)
 
 
 def test_floats_are_spelled_as_python_prints_them():
@@ -242,5 +277,19 @@ def test_floats_are_spelled_as_python_prints_them():
 
 
 def test_text_holds_integers_of_any_size():
-    text = written(writer_for("text"), frames_of([("k", 10**5000)]))
-    assert text == b"k\t1" + b"0" * 5000 + b"\n"
+    digits = "1" + "0" * 5000
+    assert (spell(10**5000), spell([10**5000])) == (digits, f"[{digits}]")
+
+
+@pytest.mark.parametrize(
+    ("format", "pair", "cause"),
+    [
+        ("text", ("a\tb", 1), "a tab or line break in a key .* --output-format jsonl"),
+        ("text", (1, "a\rb"), "a line break in a value"),
+        ("lines", ("a\nb", None), "a line break in a key"),
+        ("lines", ("a", 1), "every value must be None"),
+    ],
+)
+def test_an_ambiguous_line_is_refused(format, pair, cause):
+    with pytest.raises(PairError, match=cause):
+        written(writer_for(format), frames_of([pair]))

@@ -48,7 +48,7 @@ def _as_text(shape: Shape) -> Fitter | None:
         return as_json
     if shape.is_decimal and shape.digits + shape.scale > MAX_DIGITS:
         return lambda number: str(Decimal(number))
-    return spell if shape.kind in ("time", "timedelta") else None
+    return spell if shape.kind in ("time", "timedelta", "uuid") else None
 
 
 def _arrow_type(shape: Shape) -> pa.DataType:

@@ -3,11 +3,9 @@
 Shapes are joined across batches and parts, and the result does not depend on where those were cut.
 """
 
-import dataclasses
 from collections.abc import Callable, Iterable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from enum import Enum
 from functools import reduce
 from itertools import chain
 from operator import itemgetter
@@ -20,8 +18,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from chrysaor.outputs.names import MAX_FIELDS, can_be_names
+from chrysaor.outputs.spelling import plain
 from chrysaor.task.columns import DECIMAL, fields_of, is_tuple, to_objects
-from chrysaor.task.ordering import sort_key
 
 MAX_DIGITS = 38  # Of a decimal in Spark and DuckDB.
 _FLOAT_BITS = 53
@@ -55,25 +53,11 @@ _KINDS = {
     datetime: "datetime",
     time: "time",
     timedelta: "timedelta",
+    UUID: "uuid",
     tuple: "tuple",
     list: "list",
     dict: "map",
 }
-
-
-def plain(value: Any) -> Any:
-    """The value as one of the types in _KINDS. What it holds is left as it is."""
-    if type(value) in _KINDS:
-        return value
-    if isinstance(value, Enum):
-        return plain(value.value)
-    if isinstance(value, UUID):
-        return str(value)
-    if isinstance(value, (set, frozenset)):
-        return sorted(value, key=sort_key)
-    if isinstance(value, tuple):
-        return dict(zip(value._fields, value, strict=True))  # type: ignore[attr-defined]
-    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
 
 
 def shape_of_column(column: pl.Series) -> Shape:

@@ -8,7 +8,8 @@ import msgspec
 import polars as pl
 
 from chrysaor.outputs.names import can_be_names
-from chrysaor.outputs.shapes import NOTHING, Shape, join_all, plain, shape_of_column
+from chrysaor.outputs.shapes import NOTHING, Shape, join_all, shape_of_column
+from chrysaor.outputs.spelling import plain
 from chrysaor.task.columns import DECIMAL, fields_of, is_tuple, to_objects
 from chrysaor.task.pairs import Pairs, blocks
 from chrysaor.task.values import PairError
