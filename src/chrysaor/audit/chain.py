@@ -15,7 +15,15 @@ from chrysaor.audit.findings import check_findings
 from chrysaor.audit.opening import refuted
 from chrysaor.digests import canonical, digest, digest_of
 from chrysaor.proxy.inputs import DATA_SET
-from chrysaor.proxy.receipt import Predicate, Statement, Subject, Tasks, VotedPhase, VotedTask
+from chrysaor.proxy.receipt import (
+    Predicate,
+    Statement,
+    Subject,
+    Tasks,
+    VotedPhase,
+    VotedTask,
+    listed_subjects,
+)
 from chrysaor.proxy.steps import Writes
 from chrysaor.task.blob import output_of
 from chrysaor.task.spec import Blob, Output, Plan, Task
@@ -170,6 +178,12 @@ def _require(task: Task, wanted: Task) -> None:
 
 
 def _check_subjects(subjects: Sequence[Subject], last: Tasks) -> None:
+    if last[0].is_listed:
+        listings = ((voted.segments, canonical(voted.files)) for voted in last)
+        is_voted = all(index[1:] == ((len(text), digest(text)),) for index, text in listings)
+        if not is_voted or subjects != listed_subjects(last):
+            raise refuted("the receipt's files are not the ones that its last tasks listed")
+        return
     if not (subjects and (name := _FIRST_PART.fullmatch(subjects[0].name))):
         raise refuted("the receipt's first part is not named like one")
     voted = [

@@ -34,8 +34,14 @@ class Parts:
     def compare(self, subjects: Sequence[Subject], last: Tasks) -> None:
         if not all(voted.segments and voted.task.writes[:1] == ("part",) for voted in last):
             raise refuted("the receipt's last tasks wrote no parts")
-        parts = {each.name: voted.segments[0] for each, voted in zip(subjects, last, strict=True)}
-        for name in sorted(self._sizes.keys() - {*parts, RECEIPT, SUCCESS}):
+        present = set(self._sizes)
+        if last[0].is_listed:
+            parts = {file.name: (file.size, file.digest) for voted in last for file in voted.files}
+            # A jar's driver and committer add files of their own, which Hadoop's readers skip.
+            present = {name for name in present if not name.startswith(("_", "."))}
+        else:
+            parts = {s.name: voted.segments[0] for s, voted in zip(subjects, last, strict=True)}
+        for name in sorted(present - {*parts, RECEIPT, SUCCESS}):
             raise refuted(f"{name} is not in the receipt")
         for name, (size, digest) in {**parts, SUCCESS: (0, hashlib.sha256().hexdigest())}.items():
             if name not in self._sizes:
@@ -68,8 +74,12 @@ def open_output(address: str) -> Parts | Stored:
 
 
 def _sizes_in(folder: Path) -> dict[str, int]:
-    entries = list(os.scandir(folder))
-    for entry in entries:
-        if not entry.is_file():  # A pipe or a device might never end.
+    sizes = {}
+    for entry in os.scandir(folder):
+        if entry.is_dir(follow_symlinks=False) and (inner := _sizes_in(folder / entry.name)):
+            sizes |= {f"{entry.name}/{name}": size for name, size in inner.items()}
+        elif entry.is_file():
+            sizes[entry.name] = entry.stat().st_size
+        else:  # A pipe or a device might never end.
             raise refuted(f"{entry.name} is not a regular file")
-    return {entry.name: entry.stat().st_size for entry in entries}
+    return sizes

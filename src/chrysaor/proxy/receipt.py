@@ -14,7 +14,7 @@ from chrysaor.proxy.phase import Phase
 from chrysaor.proxy.report import Report
 from chrysaor.proxy.workload import Workload
 from chrysaor.signing import PublicKey, Signer, Vote
-from chrysaor.task.spec import Count, Manifest, Task
+from chrysaor.task.spec import Count, Listed, Manifest, Task
 
 FORMAT = 1
 MAX_VOTES = 1000  # For one task.
@@ -34,6 +34,11 @@ class VotedTask(Struct, frozen=True, omit_defaults=True):
     votes: Annotated[tuple[Vote, ...], Meta(max_length=MAX_VOTES)]
     segments: tuple[tuple[Count, Digest], ...] = ()  # Its output's index, if that was delivered.
     replica: str | None = None  # Where its files were, if not with the proxy.
+    files: tuple[Listed, ...] = ()  # What its part is made of, if it lists that.
+
+    @property
+    def is_listed(self) -> bool:
+        return "listing" in self.task.writes
 
     @property
     def subject(self) -> Digest:
@@ -107,11 +112,17 @@ def make_receipt(
         report.counters,
         [VotedPhase(phase.name, _voted_tasks(phase)) for phase in phases],
     )
+    last = predicate.phases[-1].tasks
     subjects = [
         Subject(workload.part_name.format(number), {"sha256": voted.subject})
-        for number, voted in enumerate(predicate.phases[-1].tasks)
+        for number, voted in enumerate(last)
     ]
+    subjects = listed_subjects(last) if last[0].is_listed else subjects
     return seal(canonical(Statement(STATEMENT_TYPE, subjects, PREDICATE_TYPE, predicate)))
+
+
+def listed_subjects(last: Tasks) -> list[Subject]:
+    return [Subject(file.name, {"sha256": file.digest}) for voted in last for file in voted.files]
 
 
 def seal(payload: bytes) -> bytes:
@@ -129,6 +140,7 @@ def _voted_tasks(phase: Phase) -> list[VotedTask]:
             phase.results[number].votes,
             tuple((segment.size, segment.digest) for segment in phase.delivered.get(number, ())),
             phase.replicas.get(number),
+            tuple(phase.listing(number)),
         )
         for number, task in enumerate(phase.tasks)
     ]
