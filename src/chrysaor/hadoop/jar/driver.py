@@ -66,7 +66,11 @@ class _Session:
         try:
             for descriptor in theirs:
                 os.close(descriptor)
-            with open(requests) as asked, suppress(BrokenPipeError), open(replies, "w") as told:
+            with (
+                os.fdopen(requests) as asked,
+                suppress(BrokenPipeError),
+                os.fdopen(replies, "w") as told,
+            ):
                 for request in messages(asked):
                     self.errors += (UsageError(one_line(text)) for [text] in request.all("error"))
                     if request.all("job"):

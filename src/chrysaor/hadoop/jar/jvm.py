@@ -21,6 +21,7 @@ _OPTIONS = (
     "-XX:-UsePerfData",
     "-XX:-OmitStackTraceInFastThrow",  # Or the compiler's timing would decide an error's vote.
     "-Djava.io.tmpdir=tmp",
+    "-Dlog4j.configuration=chrysaor/log4j.properties",
     "-Dfile.encoding=UTF-8",
     "-Duser.language=en",
     "-Duser.timezone=UTC",
@@ -55,7 +56,6 @@ def run_shim(
     environment["HADOOP_CLIENT_OPTS"] = " ".join(
         [heap, *_OPTIONS, *_job_options(properties, phase)]
     )
-    environment["HADOOP_ROOT_LOGGER"] = "WARN,console"
     ran = subprocess.run([hadoop, "chrysaor.TaskRunner", scratch], cwd=folder, env=environment)
     with (scratch / "result").open("a+") as file:
         file.seek(0)
@@ -95,8 +95,7 @@ def _job_options(properties: Mapping[str, str], phase: str) -> list[str]:
 def _job_variables(properties: Mapping[str, str], phase: str) -> dict[str, str]:
     prefix = f"mapreduce.{phase}.env"
     listed = properties.get(prefix) or properties.get("mapred.child.env", "")
-    pairs = (item.strip().split("=", 1) for item in listed.split(",") if "=" in item)
-    variables = {name: value for name, value in pairs}
+    variables = dict(item.strip().split("=", 1) for item in listed.split(",") if "=" in item)
     for name, value in properties.items():
         if name.startswith(f"{prefix}."):
             variables[name.removeprefix(f"{prefix}.")] = value

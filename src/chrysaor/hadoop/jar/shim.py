@@ -8,12 +8,13 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from chrysaor.digests import digest, digest_of
+from chrysaor.digests import digest_of
 from chrysaor.errors import UsageError
 from chrysaor.home import home, write_atomically
 from chrysaor.text import quoted
 
 _SOURCES = sorted(Path(__file__).with_name("java").glob("*.java"))
+_LOGGING = Path(__file__).with_name("java") / "log4j.properties"
 # Hadoop's clusters run on JDK 17. Inline concatenation saves each JVM from linking its own.
 _COMPILER_OPTIONS = ("--release", "17", "-proc:none", "-nowarn", "-XDstringConcat=inline")
 
@@ -31,7 +32,7 @@ def environment_with(shim: Path) -> dict[str, str]:
 
 def compiled_shim() -> Path:
     hadoop = find_hadoop()
-    key = digest_of([str(hadoop.resolve()), [digest(source.read_bytes()) for source in _SOURCES]])
+    key = digest_of([bytes(hadoop.resolve()), *map(Path.read_bytes, (*_SOURCES, _LOGGING))])
     shim = home("shims") / f"{key}.jar"
     if not shim.exists():
         write_atomically(shim, _compile(hadoop))
@@ -44,8 +45,9 @@ def _compile(hadoop: Path) -> bytes:
     class_path = _output_of(hadoop, "classpath").strip()
     with tempfile.TemporaryDirectory() as folder:
         _output_of(javac, *_COMPILER_OPTIONS, "-cp", class_path, "-d", folder, *_SOURCES)
+        _LOGGING.copy_into(f"{folder}/chrysaor")
         with zipfile.ZipFile(packed := io.BytesIO(), "w") as jar:
-            for path in sorted(Path(folder).rglob("*.class")):  # Undated, so always the same.
+            for path in sorted(Path(folder).glob("*/*")):  # Undated, so always the same.
                 jar.writestr(zipfile.ZipInfo(str(path.relative_to(folder))), path.read_bytes())
     return packed.getvalue()
 

@@ -31,7 +31,7 @@ class Submission:
         self._request = request
         [[self.id, self._staged]] = request.all("job")
         self.folder = Path(self._staged)
-        self.properties = {name: value for name, value in request.all("set")}
+        self.properties = dict(request.all("set"))
         self.reducers = int(self.properties.get("mapreduce.job.reduces", 1))
         self.name = self.properties.get("mapreduce.job.name") or self.id
         [[self._output_place, self.output]] = request.all("output") or [["", ""]]

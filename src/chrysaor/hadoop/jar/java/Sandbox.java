@@ -7,6 +7,7 @@ import java.io.IOError;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.net.URI;
+import java.nio.file.Files;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -89,6 +90,17 @@ public final class Sandbox extends RawLocalFileSystem {
     }
     long length = file.isDirectory() ? 0 : file.length();
     return new FileStatus(length, file.isDirectory(), 1, getDefaultBlockSize(path), 0, makeQualified(path));
+  }
+
+  @Override
+  public boolean mkdirs(Path path) throws IOException {
+    Files.createDirectories(pathToFile(path).toPath());
+    return true;
+  }
+
+  @Override
+  public boolean mkdirs(Path path, FsPermission permission) throws IOException {
+    return mkdirs(path);
   }
 
   /** Without its native library, Hadoop would start a process for each file. */
