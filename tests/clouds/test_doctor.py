@@ -42,6 +42,7 @@ def other_python(folder, name, script):
 FAULTS = {
     "no-command": ("link", "cannot run /no/such/ssh"),
     "no-agent": ("link", "run the command in `link` by hand", "/no/such/chrysaor"),
+    "no-listener": ("link", "`chrysaor agent --broker` runs in the cloud", "no agent is listening"),
     "chatty": ("link", "such as a login script"),
     "wrong-key": ("link", "not the one that is pinned", "chrysaor agent --key"),
     "bad-address": ("agent", "`store`", "webhdfs://localhost:9870/data"),
@@ -55,7 +56,7 @@ FAULTS = {
 
 
 @pytest.fixture(scope="module")
-def diagnosis(tmp_path_factory, dask, sshd, s3):
+def diagnosis(tmp_path_factory, dask, sshd, rabbitmq, s3):
     cli = Cli(tmp_path_factory.mktemp("doctor"))
     # A Python whose random numbers differ, as another release's might.
     cli.write("odd/sitecustomize.py", "import random\nrandom.gauss = lambda: 0.5\n")
@@ -67,10 +68,11 @@ def diagnosis(tmp_path_factory, dask, sshd, s3):
         Path(clouds.tables["short"]["replicas"]["logs"], "log.txt").write_text("one\n")
         clouds.add("twin")
         clouds.set("twin", store=clouds.tables["sound"]["store"])
-        for name in ("no-command", "no-agent", "chatty", "bad-address"):
+        for name in ("no-command", "no-agent", "no-listener", "chatty", "bad-address"):
             clouds.add(name)
         clouds.set("no-command", link="/no/such/ssh")
         clouds.set("no-agent", link=" ".join([*sshd.command, "/no/such/chrysaor agent"]))
+        clouds.set("no-listener", link=rabbitmq.url("c", user="proxy", tls=False))
         clouds.set("chatty", link=f"sh -c 'echo Welcome; {clouds.tables['chatty']['link']}'")
         clouds.set("bad-address", store="hdfs://localhost:8020/data")
         clouds.add("bad-login")

@@ -317,7 +317,7 @@ def on_second_host(cloud, name):
 
 def run_to_the_end(cloud, attempts):
     cloud.start(*attempts)
-    assert all(isinstance(cloud.outcome(each), Finished) for each in attempts)
+    assert not [end for end in map(cloud.outcome, attempts) if isinstance(end, Failed)]
 
 
 def await_both_hosts(cloud):

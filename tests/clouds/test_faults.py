@@ -47,11 +47,13 @@ def test_a_cloud_is_killed(cli, clouds, sshd, phase):
     assert report["c"]["executions"] > 0
 
 
-def test_a_link_is_cut(cli, clouds, sshd):
+def test_a_link_is_cut_and_opened_again(cli, clouds, sshd):
     clouds.add("a", link=sshd)
     run = GatedRun(cli, clouds, "map")
+    old = clouds.processes("a")
     os.kill(ssh_client(cli), signal.SIGKILL)
-    eventually(lambda: not clouds.processes("a"))  # Or its task would wait at the gate for ever.
+    eventually(lambda: not set(old) & set(clouds.processes("a")))
+    run.hear("cloud a is back")
     assert run.finish()["a"]["outages"] == 1
 
 

@@ -19,6 +19,18 @@ class _Status(msgspec.Struct, rename="camel"):
     modification_time: int
 
 
+class Block(msgspec.Struct):
+    offset: int
+    length: int
+    hosts: frozenset[str]
+    names: frozenset[str]  # The same DataNodes, as ADDRESS:PORT.
+
+    @property
+    def holders(self) -> frozenset[str]:
+        """By name and by address, since an engine may know a host by either."""
+        return self.hosts | {name.rpartition(":")[0] for name in self.names}
+
+
 class HdfsStore:
     def __init__(
         self,
@@ -88,6 +100,11 @@ class HdfsStore:
 
     def remove(self, name: str) -> None:
         self._call("DELETE", "DELETE", self._path(name), recursive="true")
+
+    def blocks(self, name: str) -> tuple[Block, ...]:
+        reply = self._call("GET", "GETFILEBLOCKLOCATIONS", self._path(name))
+        kind = dict[str, dict[str, tuple[Block, ...]]]
+        return _decode(reply, kind)["BlockLocations"]["BlockLocation"]
 
     def _size(self, path: str) -> int:
         reply = self._call("GET", "GETFILESTATUS", path)

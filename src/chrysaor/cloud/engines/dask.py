@@ -16,6 +16,7 @@ import msgspec
 from distributed import Client, Future, get_worker
 
 from chrysaor.cloud.engines import EngineError, Report
+from chrysaor.cloud.engines.locality import near_input
 from chrysaor.cloud.engines.seating import Hosts, Seating
 from chrysaor.cloud.engines.warm import run_attempt
 from chrysaor.task.attempt import Attempt, Failed, Outcome, Site
@@ -47,13 +48,20 @@ class DaskEngine:
 
     def start(self, attempts: Sequence[Attempt]) -> None:
         placed, groups = self._seating.place(attempts), defaultdict(list)
+        near = near_input(self._site, attempts, self._hosts)
         for attempt in attempts:
-            groups[placed[attempt.id]].append(attempt)
-        for hosts, group in groups.items():
+            groups[placed[attempt.id], near[attempt.id]].append(attempt)
+        for (hosts, preferred), group in groups.items():
             # A new key is a new execution: Dask shares the result of equal keys.
             keys = [f"chrysaor-{os.urandom(16).hex()}" for _ in group]
             orders = [msgspec.msgpack.encode((self._site, each, self._python)) for each in group]
-            futures = self._client.map(_run, orders, key=keys, workers=sorted(hosts) or None)
+            futures = self._client.map(
+                _run,
+                orders,
+                key=keys,
+                workers=sorted(hosts or preferred) or None,
+                allow_other_workers=bool(preferred and not hosts),
+            )
             for attempt, future in zip(group, futures, strict=True):
                 self._futures[attempt.id] = future
                 if hosts:

@@ -3,7 +3,6 @@
 import os
 import socket
 import sys
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, override
@@ -15,6 +14,7 @@ from pyspark.serializers import NoOpSerializer
 
 from chrysaor.cloud.engines import EngineError, Report, Settings, spell
 from chrysaor.cloud.engines.batch import BatchEngine
+from chrysaor.cloud.engines.locality import near_input
 from chrysaor.cloud.engines.mailbox import Assignment, carry_out
 from chrysaor.cloud.engines.seating import Hosts, Seating
 from chrysaor.task.attempt import Site
@@ -22,7 +22,8 @@ from chrysaor.task.attempt import Site
 _DEFAULTS = {
     "spark.app.name": "Chrysaor",
     "spark.ui.showConsoleProgress": "false",
-    "spark.locality.wait": "60s",  # How long a seat waits for its own hosts before it takes any.
+    # A seat asks for executors, and so waits this long. Input asks for hosts, and waits briefly.
+    "spark.locality.wait.process": "60s",
 }
 
 
@@ -50,8 +51,13 @@ class SparkEngine(BatchEngine):
 
     @override
     def _submit(self, title: str, assignments: list[Assignment]) -> _SparkJob:
-        placed = self._seating.place([each.attempts[0] for each in assignments])
-        tasks = [(json.encode(each), placed[each.attempts[0].id]) for each in assignments]
+        attempts = [each.attempts[0] for each in assignments]
+        placed, near = self._seating.place(attempts), near_input(self._site, attempts, self._hosts)
+        executors = self._executors() if any(placed.values()) else {}
+        tasks = []
+        for assignment, attempt in zip(assignments, attempts, strict=True):
+            own = {name for name, host in executors.items() if host in placed[attempt.id]}
+            tasks.append((json.encode(assignment), sorted(own or near[attempt.id])))
         return _SparkJob(self._context, title, _distribute(self._context, tasks))
 
     @override
@@ -60,9 +66,14 @@ class SparkEngine(BatchEngine):
         self._context.stop()
 
     def _hosts(self) -> Hosts:
-        hosts = Counter(each.host for each in self._context.statusTracker().getExecutorInfos())
-        driver = Counter([self._context.getConf().get("spark.driver.host", "")])
-        return frozenset(hosts - driver)  # Spark lists the driver among the executors.
+        return frozenset(self._executors().values())
+
+    def _executors(self) -> dict[str, str]:
+        """The host of each executor, by the name under which a task can ask for it."""
+        active = self._context._jsc.sc().statusStore().executorList(True)
+        listed = (active.apply(number) for number in range(active.size()))
+        hosts = {each.id(): each.hostPort().rpartition(":")[0] for each in listed}
+        return {f"executor_{host}_{id}": host for id, host in hosts.items() if id != "driver"}
 
 
 class _SparkJob:
@@ -83,11 +94,11 @@ class _SparkJob:
         return ""
 
 
-def _distribute(context: SparkContext, items: list[tuple[bytes, Hosts]]) -> RDD[bytes]:
-    """A partition for each item, which prefers its hosts. Only Spark's Scala API can say that."""
+def _distribute(context: SparkContext, items: list[tuple[bytes, list[str]]]) -> RDD[bytes]:
+    """A partition for each item, which prefers its places. Only the Scala API can say that."""
     jvm: Any = context._jvm
     sequence, pair = jvm.PythonUtils.toSeq, jvm.scala.Tuple2
-    located = sequence([pair(item, sequence(sorted(hosts))) for item, hosts in items])
+    located = sequence([pair(item, sequence(places)) for item, places in items])
     partitions = context._jsc.sc().makeRDD(located, jvm.scala.reflect.ClassTag.AnyRef())
     return RDD(partitions.toJavaRDD(), context, NoOpSerializer())
 
