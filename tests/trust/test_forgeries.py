@@ -1,6 +1,5 @@
 """No receipt passes for an output that the clouds did not compute from this job and input."""
 
-import copy
 import dataclasses
 import json
 import random
@@ -24,6 +23,7 @@ from chrysaor.signing import Signer, Vote, ballot
 from chrysaor.task.blob import output_of
 from chrysaor.task.spec import Blob, Output
 from tests.harness import Cli, prose
+from tests.trust.documents import places, with_value
 from tests.trust.linked import cloud, signer_of, write_clouds
 
 RANKING = """
@@ -144,21 +144,6 @@ def test_no_earlier_phase_passes_for_the_last(forger):
         predicate = replace(statement.predicate, phases=phases)
         with pytest.raises(VerificationError, match=r"missing|partition|not all|other input"):
             follow(replace(statement, subject=subjects, predicate=predicate))
-
-
-def places(node, path=()):
-    yield path, node
-    if isinstance(node, (dict, list)):
-        for key in node if isinstance(node, dict) else range(len(node)):
-            yield from places(node[key], (*path, key))
-
-
-def with_value(document, path, value):
-    if not path:
-        return value
-    document = copy.copy(document)
-    document[path[0]] = with_value(document[path[0]], path[1:], value)
-    return document
 
 
 def neighbours(node):

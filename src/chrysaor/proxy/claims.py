@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from chrysaor.digests import digest_of
+from chrysaor.errors import naming
 from chrysaor.home import home
 from chrysaor.locks import ALONE, SHARED, lock
 from chrysaor.proxy.config import Cloud
@@ -47,7 +48,7 @@ class Claim:
 
     def extend(self, cloud: Cloud) -> None:
         if not self.covers(cloud):
-            with self._path.open("a") as file:
+            with naming(self._path), self._path.open("a") as file:
                 file.write(_line(cloud))
 
     def strike(self, cleared: Iterable[Cloud]) -> set[str]:

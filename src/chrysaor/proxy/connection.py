@@ -20,6 +20,8 @@ from chrysaor.stores.secrets import without_secrets
 from chrysaor.task.attempt import Attempt, Failed, Finished
 
 _MAX_HELD = 64 * MB
+# Votes are hashed and may be kept. A few honest ones are large, with all of a job's bad records.
+_ROOM_FOR_VOTES, _ROOM_PER_VOTE = 32 * MB, MB // 4
 
 
 class Answered(NamedTuple):
@@ -52,6 +54,7 @@ class Connection:
         # Until the canary has passed, the ends of all other attempts wait here.
         self._held: list[tuple[Listener, Ending]] | None = None
         self._held_bytes = 0
+        self._room_for_votes = _ROOM_FOR_VOTES
 
     @property
     def seems_frozen(self) -> bool:
@@ -179,6 +182,9 @@ class Connection:
         if isinstance(reply, Failed):
             ending = replace(reply, reason=self.tell(reply.reason))
         else:
+            self._room_for_votes += _ROOM_PER_VOTE - size
+            if self._room_for_votes < 0:
+                raise UnfitError("its votes are far larger than a job's can be")
             manifest = digest_of(reply.finished.manifest)
             vote = Vote(self.cloud.name, attempt.seat, self.key, reply.signature)
             if reply.finished.manifest.task != digest_of(attempt.task):
