@@ -26,17 +26,18 @@ def generate(folder: Path, size: int) -> None:
     targets = np.where(random.random(count) < 0.5, nearby, zipf(random, pages, count))
     folder.mkdir(parents=True, exist_ok=True)
     links = pl.DataFrame({"page": names[sources], "target": names[targets]})
-    links.write_csv(folder / "links.tsv", include_header=False, separator="\t")
+    links.write_csv(folder / "links.csv")
 
 
 def chrysaor(folder: Path, out: Path) -> list[str]:
-    command = [sys.executable, script("pagerank"), folder / "links.tsv", "-o", out]
+    command = [sys.executable, script("pagerank"), folder / "links.csv", "-o", out]
     return [*map(str, command), f"--tolerance={TOLERANCE}", "--quiet"]
 
 
 def on_spark(context: SparkContext, folder: Path, out: Path) -> None:
     """The links are partitioned once and cached, so that a round shuffles only the shares."""
-    edges = context.textFile(str(folder / "links.tsv")).map(lambda line: tuple(line.split()))
+    lines = context.textFile(str(folder / "links.csv")).filter(lambda line: line != "page,target")
+    edges = lines.map(lambda line: tuple(line.split(",")))
     parts = edges.getNumPartitions()
     only_targets = edges.values().distinct(parts).map(lambda page: (page, ""))
     grouped = edges.union(only_targets).groupByKey(parts)

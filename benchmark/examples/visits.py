@@ -1,6 +1,6 @@
 """A week of a web server's combined log. One crawler makes a fifth of the requests."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
@@ -67,17 +67,21 @@ def on_spark(context: SparkContext, folder: Path, out: Path) -> None:
             field = line.split(" ", 7)
             yield (field[0], seconds(field[3] + field[4]), field[6]), None
 
+    def row(address, began, last, pages, entry):
+        moment = datetime.fromtimestamp(began, UTC).isoformat()
+        return f"{address}\t{moment}\t{last - began}\t{pages}\t{entry}"
+
     def visits(pairs):
         for address, own in groupby((key for key, _ in pairs), lambda key: key[0]):
             _, began, entry = next(own)
             last, pages = began, 1
             for _, time, page in own:  # noqa: B031 (it goes on after the first)
                 if time - last > PAUSE:
-                    yield f"{address}\t{began}\t{last - began}\t{pages}\t{entry}"
+                    yield row(address, began, last, pages, entry)
                     began, entry, pages = time, page, 0
                 last = time
                 pages += 1
-            yield f"{address}\t{began}\t{last - began}\t{pages}\t{entry}"
+            yield row(address, began, last, pages, entry)
 
     (
         context.textFile(str(folder / "access.log"))
@@ -89,7 +93,7 @@ def on_spark(context: SparkContext, folder: Path, out: Path) -> None:
 
 
 def agree(ours: Path, theirs: Path) -> bool:
-    numbers = dict.fromkeys(("began", "seconds", "pages"), pl.Int64)
-    columns = {"address": pl.String, **numbers, "entry": pl.String}
+    numbers = dict.fromkeys(("seconds", "pages"), pl.Int64)
+    columns = {"address": pl.String, "began": pl.String, **numbers, "entry": pl.String}
     visits = pl.scan_ndjson(ours / "part-*", schema=columns).collect()
     return same_rows(visits, read_text(theirs, **columns))

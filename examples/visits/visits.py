@@ -1,5 +1,7 @@
 """Cuts a web server's log into visits: one address's requests, until it pauses for half an hour."""
 
+from datetime import UTC, datetime
+
 import polars as pl
 
 from chrysaor import Job, batch
@@ -21,11 +23,11 @@ def visits(address, requests):
     pages = 1
     for time, page in requests:
         if time - last > PAUSE:
-            yield address, (began, last - began, pages, entry)
+            yield address, (datetime.fromtimestamp(began, UTC), last - began, pages, entry)
             began, entry, pages = time, page, 0
         last = time
         pages += 1
-    yield address, (began, last - began, pages, entry)
+    yield address, (datetime.fromtimestamp(began, UTC), last - began, pages, entry)
 
 
 job = Job(
