@@ -41,7 +41,7 @@ def test_a_confined_job_reaches_no_other_cloud_even_in_recovery(cli, linked, con
     report = cli.run(*arguments, "--only", "eu", "--inject", "outage:a:reduce").report
     assert report["clouds"]["c"]["executions"] and "x" not in report["clouds"]
     # Now only the forbidden cloud could save the job.
-    drills = "--inject", "outage:a", "--inject", "lie:b"
+    drills = "--inject", "garbage:a", "--inject", "lie:b"
     cli.run(*arguments, "--only", "eu", *drills, out="other", status=4)
     assert contacted() == "abc" and not (cli.folder / "x").exists()
     assert TEXT[:200].encode() in (cli.folder / "a.received").read_bytes()  # The tap does work.
@@ -58,7 +58,7 @@ def test_too_few_clouds_are_refused_before_anything_moves(cli, linked, contacted
 def test_the_cheapest_start_and_the_next_cheapest_is_the_spare(cli, linked, contacted):
     prices = {"a": 4, "b": 3, "c": 1, "d": 2}
     clouds = linked(**{name: f"prices.gb_in = {price}e6" for name, price in prices.items()})
-    arguments = *clouds, "--prefer", "money", "--inject", "outage:d"
+    arguments = *clouds, "--prefer", "money", "--inject", "garbage:d"
     ran = cli.run("wordcount", cli.write("in.txt", TEXT), *arguments)
     assert list(ran.report["clouds"]) == ["c", "d", "b", "a"] and contacted() == "bcd"
     bill = sum(prices[name] * c["bytes_in"] / 1e3 for name, c in ran.report["clouds"].items())

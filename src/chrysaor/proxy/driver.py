@@ -3,7 +3,6 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol, Self
@@ -319,10 +318,13 @@ class Driver:
                 self._verdicts.note_failure(copy.target, source, Failed(0, str(error)))
                 raise
 
-        event: events.Event | None = None
-        with suppress(CorruptError, RefusedError, OutageError):
+        try:
             origin = await self._fleet.connection(copy.source)
             target = await self._fleet.connection(copy.target) if copy.target else None
             await transfer.for_each(copy.outputs, move)
-            event = events.Copied(copy.id)
-        self._inbox.put_nowait(event or events.CopyFailed(copy.id, culprit))
+        except OutageError:
+            pass  # The fleet reports it. As a failed copy, it would be held against the target.
+        except CorruptError, RefusedError:
+            self._inbox.put_nowait(events.CopyFailed(copy.id, culprit))
+        else:
+            self._inbox.put_nowait(events.Copied(copy.id))
