@@ -106,7 +106,7 @@ def test_a_loss_without_a_spare_falls_on_the_others_or_is_fatal():
 )
 def test_what_moves_a_cloud_in_the_order(changes, order):
     venues = [cloud("a"), cloud("b", **changes), cloud("c")]
-    assert names(rank(WORK, venues, SETTING, "time")) == order
+    assert names(rank(WORK, venues, SETTING, by_money=False)) == order
 
 
 def test_money_prefers_the_cheap_and_doubts_the_unpriced():
@@ -115,8 +115,8 @@ def test_money_prefers_the_cheap_and_doubts_the_unpriced():
         cloud("b", slots=100, prices=Prices(slot_hour=2)),
         cloud("c", slots=1, prices=Prices(slot_hour=1)),
     ]
-    assert names(rank(WORK, venues, SETTING, "time")) == "bac"
-    assert names(rank(WORK, venues, SETTING, "money")) == "cba"
+    assert names(rank(WORK, venues, SETTING, by_money=False)) == "bac"
+    assert names(rank(WORK, venues, SETTING, by_money=True)) == "cba"
 
 
 def test_a_plan_of_many_clouds_counts_the_choices_that_it_leaves_out():

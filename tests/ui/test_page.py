@@ -83,7 +83,7 @@ def test_100_000_tasks_make_a_small_page_that_hides_no_dispute(browser, tmp_path
     last = browser.each(".cells i.outvoted", "e.title")[-1]
     assert last == "map-99200 to 99999: 1 outvoted, 799 verified"
     assert figures(browser)["disputes"] == "1,001" and figures(browser)["estimated cost"] == "30.00"
-    assert browser.each("#disputes tr:last-child td") == ["981 more tasks", "b + c outvoted a"]
+    assert browser.each("#disputes > table td") == ["801 more tasks", "b + c outvoted a"]
 
 
 def test_the_live_page_follows_the_job_to_its_end(cli, gated, browser):

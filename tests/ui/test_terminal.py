@@ -51,8 +51,8 @@ def test_without_a_terminal_progress_is_plain_lines(capsys, monkeypatch):
     assert "cloud a is out:\n  | \\x1b[2Jgone\n" in rest and "\x1b" not in rest
 
 
-def test_a_plain_run_loads_neither_display(cli):
+def test_a_plain_run_loads_no_display_and_no_cost_model(cli):
     arguments = "wordcount", cli.write("in.txt", "x\n")
     loaded = cli.run(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "chrysaor.ui.progress" in loaded
-    assert not re.search(r"\| +(rich|http\.server|chrysaor\.ui\.page|statistics)\b", loaded)
+    assert not re.search(r"\| +(rich|http\.server|chrysaor\.(ui\.page|planning\.model))\b", loaded)

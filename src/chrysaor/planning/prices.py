@@ -1,7 +1,6 @@
 """What a cloud charges, and what a run uses of it. All money is in the user's one currency."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Annotated, Self
 
 from msgspec import Meta, Struct
@@ -14,8 +13,7 @@ HOUR = 3600
 _MONTH = 730 * HOUR
 
 
-@dataclass
-class Usage:
+class Usage(Struct):
     slot_seconds: float = 0
     bytes_in: float = 0
     bytes_out: float = 0

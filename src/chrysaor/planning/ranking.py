@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
-from typing import Literal
 
 from chrysaor.planning.model import Setting, Venue, Work, forecast
 
-type Preference = Literal["time", "money"]
 
-
-def rank(work: Work, venues: Sequence[Venue], setting: Setting, prefer: Preference) -> list[Venue]:
+def rank(work: Work, venues: Sequence[Venue], setting: Setting, *, by_money: bool) -> list[Venue]:
     """A team is as slow as its slowest cloud and costs the sum, so each is judged by itself."""
     alone = replace(setting, f=0, t=0)
 
@@ -18,7 +15,7 @@ def rank(work: Work, venues: Sequence[Venue], setting: Setting, prefer: Preferen
         found = forecast(work, [venue], alone)
         seconds = found.seconds * (1 + venue.risk)
         money = found.cost.total * (1 + venue.risk) if found.cost else inf
-        return (money, seconds) if prefer == "money" else (seconds, money)
+        return (money, seconds) if by_money else (seconds, money)
 
     return holders_first(sorted(venues, key=expected))  # The user's order settles ties.
 

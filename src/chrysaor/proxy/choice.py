@@ -1,5 +1,7 @@
 """Describes a job and its eligible clouds to the cost model, which puts the clouds in order."""
 
+__lazy_modules__ = ["chrysaor.planning.model", "chrysaor.planning.ranking"]
+
 import os
 import time
 from collections.abc import Sequence
@@ -59,7 +61,7 @@ class Chooser:
         venues = [self._venue(cloud) for cloud in self.clouds]
         if self._keeps_order:
             return holders_first(venues)
-        return rank(work, venues, self.setting(), self.options.prefer or "time")
+        return rank(work, venues, self.setting(), by_money=self.options.prefer == "money")
 
     @property
     def job(self) -> Digest:

@@ -3,6 +3,8 @@
 It is only ever advice. A note that is damaged is passed over, and none is synced to disk.
 """
 
+__lazy_modules__ = ["chrysaor.planning.model"]
+
 import fcntl
 import os
 import threading

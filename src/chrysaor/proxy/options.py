@@ -7,7 +7,6 @@ from typing import Any, Literal, Self
 
 from chrysaor.errors import UsageError
 from chrysaor.outputs import OUTPUT_FORMATS
-from chrysaor.planning.ranking import Preference
 from chrysaor.protocol.events import Rules
 from chrysaor.sizes import GB, MB, parse_size
 from chrysaor.task.spec import MAX_PARTITIONS, MAX_SKIPPED
@@ -37,7 +36,7 @@ _CHOICES = {
 class Options:
     clouds: PathLike | None = None
     only: Sequence[str] = ()  # Labels, all of which a cloud must have.
-    prefer: Preference | None = None
+    prefer: Literal["time", "money"] | None = None
     f: int = 1
     t: int = 1
     repeats: int = 1

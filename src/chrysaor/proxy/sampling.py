@@ -40,6 +40,7 @@ from chrysaor.proxy.steps import (
     split_size_for,
 )
 from chrysaor.proxy.whole_job import Replica
+from chrysaor.proxy.workload import StepShape
 from chrysaor.scratch import Scratch
 from chrysaor.sizes import KB, MB
 from chrysaor.task.spec import phase_label
@@ -145,7 +146,8 @@ class _Sampler:
         tiny = await attempt([each.splits(1, min(size / 8, _TINY))[0] for each, size in sizes])
         affordable = tiny["map"].input_bytes * _LONGEST_TASK_SECONDS / (tiny["map"].seconds or 1)
         largest = min(max(affordable, 2 * tiny["map"].task_bytes), _LARGEST)
-        pairs = [each.splits(2, min(size, largest)) for each, size in sizes]
+        count = 2 if tiny["map"].seconds < _LONGEST_TASK_SECONDS else 1
+        pairs = [each.splits(count, min(size, largest)) for each, size in sizes]
         half = await attempt([pair[0] for pair in pairs])
         full = await attempt([split for pair in pairs for split in pair])
         return {name: Trials(tiny[name], half[name], full[name]) for name in full}
@@ -154,7 +156,8 @@ class _Sampler:
         self, session: Session, cloud: str, inputs: Sequence[Specimen], splits: Sequence[Split]
     ) -> _Findings:
         workload, options, mark = self._run.workload, self._run.options, len(self._timeline)
-        size, steps = ceil(sum(each.size for each in inputs)), []
+        size = ceil(sum(each.size for each in inputs))
+        steps: list[StepShape] = []
         for shape in workload.steps:  # A partitioner may count on the number that it was promised.
             fixed = shape.reducers or options.reducers or _MOST_REDUCERS + 1
             some = 2 if steps else min(reducers_for(shape, size, options), 2)

@@ -1,4 +1,4 @@
-"""Each dispute: who said what, and how it ended. Past the first few, those alike share a row."""
+"""Each dispute: who said what, and how it ended. Past the first 200, those alike share a row."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from chrysaor.proxy.report import Dispute, Report
 from chrysaor.text import counted
 from chrysaor.ui.page.markup import Markup, html, joined
 
-_IN_FULL, _GROUPS, _NAMED = 20, 20, 200
+_IN_FULL, _GROUPS, _NAMED = 200, 20, 200
 
 
 def disputes(report: Report) -> Markup:
@@ -17,12 +17,13 @@ def disputes(report: Report) -> Markup:
         alike[_ending(dispute, report)].append(dispute.task)
     rows = [_row(dispute, report) for dispute in found[:_IN_FULL]]
     groups = sorted(alike.items(), key=lambda group: -len(group[1]))
-    rows += [_group(tasks, ending) for ending, tasks in groups[:_GROUPS]]
+    more = [_group(tasks, ending) for ending, tasks in groups[:_GROUPS]]
     if rest := [task for _, tasks in groups[_GROUPS:] for task in tasks]:
-        rows.append(_group(rest, "in other ways"))
+        more.append(_group(rest, "in other ways"))
     return html(
-        t'<table id="disputes"><tr><th>Task</th><th>Who said what</th><th>How it ended</th></tr>'
-        t"{joined(rows)}</table>"
+        t'<div id="disputes"><div class="scroll"><table>'
+        t"<tr><th>Task</th><th>Who said what</th><th>How it ended</th></tr>{joined(rows)}</table>"
+        t"</div>{html(t'<table>{joined(more)}</table>') if more else ''}</div>"
     )
 
 
@@ -64,6 +65,6 @@ def _ending(dispute: Dispute, report: Report) -> str:
 def _group(tasks: Sequence[str], ending: str) -> Markup:
     rest = f", and {len(tasks) - _NAMED:,} that --json lists" if len(tasks) > _NAMED else ""
     return html(
-        t'<tr><td colspan="2"><details><summary>{counted(len(tasks), "more task")}</summary>'
+        t"<tr><td><details><summary>{counted(len(tasks), 'more task')}</summary>"
         t"{', '.join(tasks[:_NAMED])}{rest}</details></td><td>{ending}</td></tr>"
     )

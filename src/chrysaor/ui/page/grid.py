@@ -1,4 +1,4 @@
-"""Tasks by clouds. A large phase is folded, and each cell then shows the worst of its tasks."""
+"""Tasks by clouds. A large phase is folded, and a cell is then capped by its worst task."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -72,4 +72,6 @@ def _cell(phase: PhaseReport, fold: int, column: int, looks: Counter[str]) -> Ma
         return Markup("<i></i>")
     first, last = column * fold, min((column + 1) * fold, phase.tasks) - 1
     tasks = f"{phase.name}-{first}" + (f" to {last}" if last > first else "")
-    return html(t'<i class="{worst(looks)}" title="{tasks}: {tally(looks)}"></i>')
+    look, (usual, _) = worst(looks), looks.most_common(1)[0]
+    rest = html(t' style="--rest:var(--{usual})"') if last > first and usual != look else ""
+    return html(t'<i class="{look}"{rest} title="{tasks}: {tally(looks)}"></i>')

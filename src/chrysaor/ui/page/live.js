@@ -9,7 +9,9 @@ async function follow() {
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     const fresh = page.querySelectorAll("details");
     document.querySelectorAll("details").forEach((old, n) => fresh[n]?.toggleAttribute("open", old.open));
+    const scrolled = document.querySelector(".scroll")?.scrollTop;
     document.querySelector("main").replaceWith(document.adoptNode(page.querySelector("main")));
+    document.querySelector(".scroll")?.scrollTo(0, scrolled);
     document.title = page.title;
     pause = Math.max(500, 10 * (performance.now() - began));
   }

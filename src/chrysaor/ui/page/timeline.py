@@ -20,8 +20,11 @@ def timeline(report: Report) -> Markup:
     for execution in report.timeline:
         executions[execution.cloud].append(execution)
 
+    bins = {name: _binned(own, end) for name, own in executions.items() if len(own) > _MOST_BARS}
+    tallest = max((looks.total() for own in bins.values() for looks in own.values()), default=1)
+
     def row(name: str) -> Markup:
-        shapes = _bars(executions[name], end) or _rate(executions[name], end)
+        shapes = _rate(bins[name], tallest) if name in bins else _bars(executions[name], end)
         outages = (
             html(
                 t'<rect class="outage" x="{min(at / end * _WIDTH, _WIDTH - 3):.1f}" width="3" '
@@ -47,9 +50,7 @@ def _span(execution: Execution, now: float) -> tuple[float, float]:
     return began, ended
 
 
-def _bars(executions: Sequence[Execution], end: float) -> Markup | None:
-    if len(executions) > _MOST_BARS:
-        return None
+def _bars(executions: Sequence[Execution], end: float) -> Markup:
     free_at: list[float] = []
     placed = []
     # Those that never answered may have been queued all along, and go behind the others.
@@ -71,13 +72,18 @@ def _bars(executions: Sequence[Execution], end: float) -> Markup | None:
     )
 
 
-def _rate(executions: Sequence[Execution], end: float) -> Markup:
-    """How many ended in each slice of time. A cap on a column shows the worst of them."""
+def _binned(executions: Sequence[Execution], end: float) -> dict[int, Counter[str]]:
+    """Those that ended in each slice of time."""
     bins: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for execution in executions:
         if execution.ended is not None:
             bins[min(int(execution.ended / end * _BINS), _BINS - 1)][look_of(execution)] += 1
-    tallest, width = max((looks.total() for looks in bins.values()), default=1), _WIDTH / _BINS
+    return bins
+
+
+def _rate(bins: dict[int, Counter[str]], tallest: int) -> Markup:
+    """A cap on a column shows the worst of its executions."""
+    width = _WIDTH / _BINS
 
     def column(number: int, looks: Counter[str]) -> Markup:
         height, (usual, _) = max(100 * looks.total() / tallest, 12), looks.most_common(1)[0]

@@ -48,7 +48,9 @@ def _sections(report: Report) -> Iterator[Markup]:
         yield _section("Why it failed", html(t"<pre>{report.error}</pre>"))
     yield _figures(report)
     yield _section("Tasks", grid(report), legend())
-    yield _section("Timeline", timeline(report))
+    has_outages = any(cloud.outages for cloud in report.clouds.values())
+    key = Markup('<span class="legend"><span><i class="outage"></i>outage</span></span>')
+    yield _section("Timeline", timeline(report), key if has_outages else "")
     if report.disputes:
         yield _section("Disputes", disputes(report))
     yield _section("Clouds", _clouds(report))
