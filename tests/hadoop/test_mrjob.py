@@ -13,6 +13,9 @@ from chrysaor.ui.cli import main
 from tests.hadoop.streaming_here import run
 from tests.harness import prose
 
+# mrjob imports the stand-ins for `pipes` and `distutils`, which say so.
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:mrjob")
+
 FREQUENCIES = """
     from mrjob.job import MRJob
     from mrjob.step import MRStep
@@ -108,6 +111,12 @@ def test_an_exception_in_a_mapper_is_shown(cli):
     ran = cli.run(script("\ndef mapper(self, _, line): yield 1 / 0, 1"), "in", status=1)
     assert "map-0 failed with exit status 1 at the mapper" in ran.stderr
     assert "  | ZeroDivisionError: division by zero" in ran.stderr
+
+
+def test_what_may_be_the_machines_fault_is_no_vote():
+    job = script("\ndef mapper(self, _, line): raise MemoryError")
+    with pytest.raises(ChildProcessError, match="MemoryError"):
+        run(from_file(job, Options()), ["in"], Options())
 
 
 MAPPER = "\ndef mapper(self, key, line): yield key, line"

@@ -4,6 +4,7 @@ import gzip
 import json
 from collections import Counter
 
+import lab
 from tests.harness import prose
 
 MAPPER = r"""
@@ -52,6 +53,19 @@ def test_each_replica_sees_the_same_variables_and_none_of_the_engines(cli):
     assert second["mapreduce_map_input_file"] == f"file:{cli.folder}/in"
     assert (second["map_input_start"], second["mapreduce_job_reduces"]) == ("2", "0")
     assert "mapreduce_task_output_dir" not in second
+
+
+def test_yarn_spark_and_dask_vote_alike(cli, hadoop, spark, dask):
+    cli.write("in", "a\tb\n")
+    with lab.Clouds(patience=120) as clouds:
+        clouds.add("a", engine=hadoop, store=hadoop, engine_options={"containers": 1})
+        clouds.add("b", engine=spark)
+        clouds.add("c", engine=dask)
+        mapper = "sh -c 'cat; env | grep ^map | sort'"
+        everywhere = ("--clouds", clouds.path, "-f", 2)
+        ran = streaming(cli, "-mapper", mapper, "-reducer", "NONE", *everywhere, env=clouds.env)
+    assert (ran.report["executions"], ran.report["disputes"]) == (3, [])
+    assert cli.lines()[0] == "a\tb"
 
 
 def test_a_failing_mapper_is_a_voted_error_whose_words_stay_text(cli):

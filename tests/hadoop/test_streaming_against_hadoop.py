@@ -41,7 +41,7 @@ def odd_bytes():
     atoms += [text.encode() for text in "é数😀\uffee"]
     keys = [b"".join(generator.choices(atoms, k=generator.randrange(6))) for _ in range(1500)]
     endings = generator.choices([b"\n", b"\r\n", b"\r"], k=len(keys))
-    return b"\xef\xbb\xbf" + b"".join(map(bytes.__add__, keys, endings)) + b"no ending"
+    return b"\xef\xbb\xbf" + b"".join(map(bytes.__add__, keys, endings, strict=True)) + b"no ending"
 
 
 def table(separator):

@@ -140,7 +140,7 @@ def test_counters_are_added_up_and_the_rest_is_log(capsys):
         ("seq 100000 >&2; exit 255", FaultError, "99999\n100000\n$"),
         ("kill -9 $$", ChildProcessError, "ended by a signal: Killed"),
         ("sh -c 'kill -SEGV $$'; exit $?", ChildProcessError, "signal: Segmentation fault"),
-        ("no-such-program", ChildProcessError, "(?s)lacks a program.*no-such-program"),
+        ("no-such-program", ChildProcessError, "(?s)could not run.*no-such-program"),
         ("#!/no/such/python\n", OSError, "cannot start"),
     ],
 )

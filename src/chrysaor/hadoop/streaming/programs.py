@@ -17,7 +17,7 @@ from typing import IO
 from chrysaor.hadoop.streaming.input import line_blocks
 from chrysaor.hadoop.streaming.properties import as_variables
 from chrysaor.hadoop.streaming.reporter import Reporter
-from chrysaor.hadoop.streaming.settings import PYTHON, Command, Settings
+from chrysaor.hadoop.streaming.settings import CANNOT_RUN, PYTHON, Command, Settings
 from chrysaor.task.runtime import FaultError
 from chrysaor.task.spec import MAX_COUNTERS, Fault, Task
 from chrysaor.task.workspace import Workspace
@@ -25,7 +25,7 @@ from chrysaor.task.workspace import Workspace
 _BLOCK_SIZE = 2 * 2**20  # A read waits for this much, so timing never decides where blocks end.
 # On YARN, a worker is itself a Streaming task, whose variables differ from cloud to cloud.
 _NOT_INHERITED = ("mapred", "map_", "stream_")
-_NOT_EXECUTABLE, _NOT_FOUND, _SIGNALLED = 126, 127, 128  # As a shell reports them.
+_NOT_FOUND, _SIGNALLED = 127, 128  # As a shell reports them.
 
 
 class Programs:
@@ -65,14 +65,17 @@ class Programs:
             raise FileNotFoundError(
                 f"the {role} {name} is not a program here; ship it with -files, or install it"
             )
-        start = partial(Popen, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=self._environment)
+
+        def start(*words: str) -> Popen[bytes]:
+            return Popen(words, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=self._environment)
+
         try:
-            return start([program, *arguments])
+            return start(program, *arguments)
         except OSError as error:
             if error.errno != errno.ENOEXEC:
                 cause = f"{error.strerror}; look at its #! line"
                 raise OSError(f"the {role} {name} cannot start: {cause}") from None
-            return start(["/bin/sh", program, *arguments])  # As Java does, for want of a #! line.
+            return start("/bin/sh", program, *arguments)  # As Java does, for want of a #! line.
 
     def _judge(self, role: str, status: int, log: str) -> None:
         """Only an exit that the program chose is a vote. The rest may be the machine's doing."""
@@ -80,8 +83,8 @@ class Programs:
         if number in signal.valid_signals():
             cause = f"was ended by a signal: {signal.strsignal(number)}"
             raise ChildProcessError(f"the {role} {cause}\n{log}")
-        if status in (_NOT_EXECUTABLE, _NOT_FOUND):
-            raise ChildProcessError(f"the {role} lacks a program (exit status {status})\n{log}")
+        if status in (CANNOT_RUN, _NOT_FOUND):
+            raise ChildProcessError(f"the {role} could not run (exit status {status})\n{log}")
         if status and not self._step.ignores_status:
             raise FaultError(Fault("job", f"exit status {status}", f"the {role}", self._file), log)
 
@@ -138,7 +141,8 @@ def _in_thread(work: Callable[[], None]) -> Future[None]:
 
     def run() -> None:
         try:
-            outcome.set_result(work())
+            work()
+            outcome.set_result(None)
         except BaseException as error:
             outcome.set_exception(error)
 

@@ -34,8 +34,12 @@ def to_lines(block: bytes) -> pl.Series:
 
 
 def to_bytes(lines: pl.Series) -> bytes:
+    return _written(lines.to_frame(), ",")
+
+
+def _written(columns: pl.DataFrame, separator: str) -> bytes:
     buffer = io.BytesIO()
-    lines.to_frame().write_csv(buffer, include_header=False, quote_style="never")
+    columns.write_csv(buffer, include_header=False, separator=separator, quote_style="never")
     block = buffer.getvalue()
     return block if block.isascii() else block.decode().encode("latin-1")
 
@@ -63,6 +67,8 @@ def split(block: bytes, fields: Fields) -> Pairs:
 
 
 def join(frame: Pairs, separator: str) -> bytes:
+    if len(separator.encode()) == 1:  # Twice as fast.
+        return _written(frame, separator)
     lines = pl.concat_str("key", "value", separator=held(separator))
     return to_bytes(frame.select(lines).to_series())
 
