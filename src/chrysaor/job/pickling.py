@@ -94,6 +94,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         elif isinstance(value, ModuleType):
             if not _is_the_users(value.__name__, value):
                 self.by_name.add(value.__name__)
+        elif isinstance(value, type) and isinstance(reduced, tuple) and len(reduced) > 2:
+            # The data names a class by this, and cloudpickle would cut it down to `__name__`.
+            attributes, _ = reduced[2]
+            attributes["__qualname__"] = value.__qualname__
         elif reduced is NotImplemented and callable(value) and hasattr(value, "__qualname__"):
             self.by_name.add(getattr(value, "__module__", None) or "builtins")
         return reduced

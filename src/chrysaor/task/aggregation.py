@@ -1,6 +1,6 @@
 """Applies `chrysaor.agg` to frames: in Polars where that is exact, and in Python otherwise."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Inexact
 from typing import Any, cast
 
@@ -9,7 +9,7 @@ import polars as pl
 from chrysaor.agg import MAX_DIGITS, Aggregator, exactly
 from chrysaor.task.columns import fields_of, is_tuple, to_column, to_objects, tuple_column
 from chrysaor.task.groups import aggregate, gather
-from chrysaor.task.pairs import Pairs, concat, pairs
+from chrysaor.task.pairs import Pairs, concat, pairs, runs
 from chrysaor.task.records import describe_key
 from chrysaor.task.values import PairError
 
@@ -29,6 +29,17 @@ def fold(aggregator: Aggregator, frame: Pairs) -> Pairs:
         return aggregate(frame, expression)
     with exactly():
         return concat([_fold_each(aggregator, keys, groups) for keys, groups in gather(frame)])
+
+
+def fold_runs(fold_one: Callable[[Pairs], Pairs], frames: Iterable[Pairs]) -> Iterator[Pairs]:
+    """While a run shrinks to little, its result is folded into the next one."""
+    carried: list[Pairs] = []
+    for run in runs(frames):
+        carried, size = [fold_one(concat([*carried, run]))], len(run)
+        del run
+        if 3 * len(carried[0]) > size:
+            yield carried.pop()
+    yield from carried
 
 
 def _fold_each(aggregator: Aggregator, keys: pl.Series, groups: Iterable[Iterable[Any]]) -> Pairs:

@@ -15,7 +15,7 @@ from chrysaor.task.pairs import BLOCK_WEIGHT, Pairs, pairs
 from chrysaor.task.values import PairError, pack
 
 _MAX_BATCH = 16_384  # Small enough for the objects to stay in the processor's cache.
-_MAX_STRIDE = 251  # A prime, so that no rhythm in the pairs hides the heavy ones.
+_MAX_STRIDE = 127  # A prime, so that no rhythm in the pairs hides the heavy ones.
 _IMMUTABLE = SCALARS | {datetime, time, timedelta, UUID}
 
 

@@ -20,6 +20,7 @@ type Dtypes = tuple[pl.DataType, pl.DataType]
 
 RUN_WEIGHT = 64 * MB  # How much is combined or sorted at once.
 BLOCK_WEIGHT = 2 * MB  # How much is merged, or turned into Python objects, at once.
+_SORTING_WEIGHT = 40  # What a pair takes besides, in ranks and hash tables, while in a run.
 
 BLOCK_MAGIC = b"\x89chrysao"
 _BLOCK_HEADER = struct.Struct(">8sQ")
@@ -64,7 +65,7 @@ def runs(frames: Iterable[Pairs], weight: int | None = None) -> Iterator[Pairs]:
     for frame in frames:
         if len(frame):
             held.append(frame)
-            held_weight += weigh(frame)
+            held_weight += weigh(frame) + (0 if weight else _SORTING_WEIGHT * len(frame))
         if held_weight >= (weight or RUN_WEIGHT):
             run, held, held_weight = concat(held), [], 0
             yield run

@@ -84,7 +84,7 @@ class PythonRuntime(Runtime):
             return runs(frames)
         if isinstance(combiner, agg.Aggregator):
             prepared = map(partial(aggregation.prepare, combiner), frames)
-            return runs(map(partial(self._fold, combiner), runs(prepared)))
+            return aggregation.fold_runs(partial(self._fold, combiner), prepared)
         call = partial(self._call_combiner, instantiate(combiner))
         return runs(frame for combined in map(call, runs(frames)) for frame in combined)
 
@@ -139,7 +139,7 @@ class PythonRuntime(Runtime):
 
     def _aggregate(self, aggregator: agg.Aggregator, frames: Iterable[Pairs]) -> Iterator[Pairs]:
         # Folding first leaves only the distinct keys of each run to be sorted.
-        folded = map(partial(aggregation.fold, aggregator), runs(frames))
+        folded = aggregation.fold_runs(partial(aggregation.fold, aggregator), frames)
         for frame in whole_groups(sort_pairs(folded, self.workspace.spool)):
             if len(group_lengths(frame)) < len(frame):
                 frame = aggregation.fold(aggregator, frame)

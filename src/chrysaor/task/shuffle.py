@@ -62,7 +62,7 @@ def write_partitions(
     tickets: list[list[Ticket]] = [[] for _ in range(partitions)]
     for run in runs:
         for partition, share in _shares(run, partitioner, partitions):
-            tickets[partition] += (spool.put(encode_block(each)) for each in combine(share))
+            tickets[partition] += spool.put_pairs(combine(share))
         del run
     out = workspace.writer(partitions)
     for held in tickets:

@@ -2,12 +2,13 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import batched, chain
+from itertools import batched, islice
+from typing import cast
 
 import polars as pl
 
 from chrysaor.task.ordering import comparable
-from chrysaor.task.pairs import Pairs, blocks, common_dtypes, conform, dtypes_of, runs
+from chrysaor.task.pairs import Dtypes, Pairs, blocks, common_dtypes, conform, dtypes_of, runs
 from chrysaor.task.spool import Spool, Ticket
 
 type Ranking = Callable[[Pairs], list[pl.Series]]  # The columns to sort by, foremost first.
@@ -21,18 +22,19 @@ def by_key(frame: Pairs) -> list[pl.Series]:
 
 def sort_pairs(frames: Iterable[Pairs], spool: Spool, ranking: Ranking = by_key) -> Iterator[Pairs]:
     """Yield blocks in order. Pairs that rank alike stay in the order in which they came."""
-    sorted_runs = (_bare(_sort(_ranked(run, ranking))) for run in runs(frames))
-    head = [run for _, run in zip(range(2), sorted_runs, strict=False)]
-    if len(head) < 2:
-        for run in head:
+    unread = _Peeking(frames)
+    all_dtypes: list[Dtypes] = []
+    spooled: list[list[Ticket]] = []
+    for run in runs(unread):
+        run = _bare(_sort(_ranked(run, ranking)))
+        if not spooled and unread.is_exhausted():
             yield from blocks(run)
-        return
-
-    all_dtypes, spooled = [], []
-    for run in chain(_drain(head), sorted_runs):
+            return
         all_dtypes.append(dtypes_of(run))
         spooled.append(spool.put_pairs([run]))
         del run
+    if not spooled:
+        return
     dtypes = common_dtypes(all_dtypes)
 
     def merge(group: Sequence[list[Ticket]]) -> Iterator[Pairs]:
@@ -46,9 +48,17 @@ def sort_pairs(frames: Iterable[Pairs], spool: Spool, ranking: Ranking = by_key)
         yield from blocks(frame)
 
 
-def _drain[T](items: list[T]) -> Iterator[T]:
-    while items:
-        yield items.pop(0)
+class _Peeking(Iterator[Pairs]):
+    def __init__(self, frames: Iterable[Pairs]) -> None:
+        self._frames = iter(frames)
+        self._ahead: list[Pairs] = []
+
+    def __next__(self) -> Pairs:
+        return self._ahead.pop() if self._ahead else next(self._frames)
+
+    def is_exhausted(self) -> bool:
+        self._ahead = self._ahead or list(islice(self._frames, 1))
+        return not self._ahead
 
 
 def _ranked(frame: Pairs, ranking: Ranking) -> pl.DataFrame:
@@ -64,7 +74,15 @@ def _sort(ranked: pl.DataFrame) -> pl.DataFrame:
     if value.dtype == pl.Null and len(ranks) == 1 and ranks[0].equals(key, check_dtypes=True):
         # With nothing to carry along, equal keys need no order, and Polars is four times as fast.
         return pl.DataFrame([key.sort(), value])
+    if len(ranks) == 1 and not ranks[0].dtype.is_numeric() and _is_repetitive(ranks[0]):
+        # Grouping, and sorting only the distinct keys, then takes less than half the time.
+        groups = ranks[0].to_frame("rank").with_row_index().group_by("rank").all()
+        return ranked[groups.sort("rank")["index"].explode()]
     return ranked.sort(ranked.columns[2:], maintain_order=True)
+
+
+def _is_repetitive(column: pl.Series) -> bool:
+    return 3 * cast(int, column.hash().approx_n_unique()) < len(column)
 
 
 def _merge(sources: Sequence[Iterator[pl.DataFrame]]) -> Iterator[Pairs]:

@@ -196,7 +196,8 @@ def find_class(module: str, name: str) -> Any:
 
 
 def _is_installed(kind: type) -> bool:
-    return is_library(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+    return is_library(file) or kind.__module__.startswith("chrysaor.")
 
 
 _BUILDERS: dict[str, Callable[[Any], object]] = {

@@ -5,7 +5,6 @@ It finds most jobs that could never win a vote, before a cloud is paid for them.
 
 from argparse import ArgumentParser
 from collections.abc import Sequence
-from dataclasses import replace
 
 from chrysaor.api import wait_for
 from chrysaor.proxy.check import check
@@ -20,7 +19,7 @@ def main(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     parser.usage = "%(prog)s JOB INPUT... [options]"
     add_python_job(parser)
     parsed = parser.parse_intermixed_args(arguments)
-    options = replace(options_from(parsed), f=0, t=0)
+    options = options_from(parsed)
     workload = from_file(parsed.job, options)
     inputs = find_inputs(name_inputs(parsed.inputs, workload.formats), workload.formats)
     size = wait_for(check(Run(workload, inputs, options)))
