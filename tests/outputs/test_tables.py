@@ -69,6 +69,7 @@ def read_parquet(part):
 
 LISBON = datetime(2026, 7, 1, 12, tzinfo=ZoneInfo("Europe/Lisbon"))
 BIG = 2**64
+DEEP = "[" * 90 + "1" + "]" * 90
 
 # The values; Parquet's type; what comes back from it, if not the values; CSV; JSON Lines.
 COLUMNS = [
@@ -88,6 +89,8 @@ COLUMNS = [
         '"2.50"|"7"|"-1E-30"|"1E+3"',
     ),
     ([Decimal("NaN"), Decimal(1)], "string", ["NaN", "1"], "NaN|1", '"NaN"|"1"'),
+    ([Decimal("0E+50")], "string", ["0E+50"], "0E+50", '"0E+50"'),
+    ([json.loads(DEEP)], "string", [DEEP], DEEP, DEEP),
     ([b"\xff\0", b""], "binary", None, '/wA=|""', '"/wA="|""'),
     ([date.min, None], "date32[day]", None, "0001-01-01|", '"0001-01-01"|null'),
     ([datetime.max], "timestamp[us]", None, *'{0} "{0}"'.format(datetime.max.isoformat()).split()),

@@ -15,6 +15,7 @@ from chrysaor.task.columns import DECIMAL
 from chrysaor.task.pairs import Pairs, blocks, runs
 
 _ROW_GROUP_WEIGHT = 32 * MB
+_MAX_DEPTH = 32  # Readers refuse a schema that is much deeper.
 
 _TYPES = {
     "none": pa.string(),  # Some readers refuse a column without a type.
@@ -44,7 +45,7 @@ def write_parquet(table: Table, frames: Iterable[Pairs], out: BinaryIO) -> None:
 
 def _as_text(shape: Shape) -> Fitter | None:
     """How to spell values for which pandas, DuckDB and Spark share no type."""
-    if shape.kind == "mixed":
+    if shape.kind == "mixed" or shape.depth > _MAX_DEPTH:
         return as_json
     if shape.is_decimal and shape.digits + shape.scale > MAX_DIGITS:
         return lambda number: str(Decimal(number))

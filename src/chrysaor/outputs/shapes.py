@@ -38,6 +38,10 @@ class Shape(Struct, frozen=True, omit_defaults=True):
     def is_decimal(self) -> bool:
         return self.kind == "decimal" or (self.kind == "int" and self.bits > 63)
 
+    @property
+    def depth(self) -> int:
+        return max((item.depth + 1 for item in self.items), default=0)
+
 
 NOTHING, MIXED = Shape("none"), Shape("mixed")
 
@@ -109,7 +113,7 @@ def _of_integers(values: list[int]) -> Shape:
 def _of_decimals(values: list[Decimal]) -> Shape:
     if not all(map(Decimal.is_finite, values)):
         return Shape("decimal", digits=MAX_DIGITS + 1)
-    digits = max((number.adjusted() + 1 for number in values if number), default=0)
+    digits = max(number.adjusted() + bool(number) for number in values)
     scale = -min(cast(int, number.as_tuple().exponent) for number in values)
     return Shape("decimal", digits=max(digits, 0), scale=max(scale, 0))
 
