@@ -1,5 +1,8 @@
 """Ed25519 keys, and the signatures with which clouds stand behind their votes."""
 
+# Workers need only the types.
+__lazy_modules__ = ["cryptography.exceptions", "cryptography.hazmat.primitives.asymmetric.ed25519"]
+
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated

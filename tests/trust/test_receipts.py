@@ -13,6 +13,7 @@ from securesystemslib.exceptions import VerificationError
 from securesystemslib.signer import SSlibKey
 
 from chrysaor import Job
+from chrysaor.stores import open_store
 from tests.harness import Cli, prose
 from tests.trust.linked import cloud, signer_of, write_clouds
 
@@ -205,3 +206,15 @@ def test_files_replicas_and_data_sets_as_named_inputs(cli, here):
     output_digest = stored.splitlines()[1].split()[1]
     assert f"data set  {output_digest}  dataset:counts" in shown
     assert "data sets that the job read as counts" in here(cli, *check, common[0], status=1).stderr
+
+
+def test_an_output_in_an_object_store(cli, s3, tmp_path):
+    cli.env |= s3.env
+    out, text = f"s3://output/{tmp_path.name}/out", cli.write("in.txt", "a b\n")
+    cli.run("wordcount", text, "--reducers", 2, out=out)
+    cli.run("wordcount", cli.write("bad.txt", b"\xff"), "--overwrite", out=out, status=2)
+    assert "2 parts" in cli("verify", out, "--input", text).stdout
+    cli.run("wordcount", text, "--overwrite", out=out)
+    assert "1 part," in cli("verify", out).stdout
+    open_store(out, s3.options).put("part-00000", cli.folder / cli.write("false", "a\t1\nb\t2\n"))
+    assert "part-00000 has changed" in cli("verify", out, status=1).stderr

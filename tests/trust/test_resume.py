@@ -34,6 +34,7 @@ def kill_somewhere(job, generator, *options):
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
     ran = cli.finish(proxy, None)
+    print(f"status {ran.status} with {len(job.journalled())} tasks in the journal")
     assert ran.status in (0, -signal.SIGKILL), ran.stderr
     eventually(lambda: not cli.processes())
 

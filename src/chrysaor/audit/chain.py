@@ -183,6 +183,8 @@ def _check_subjects(subjects: Sequence[Subject], last: Tasks) -> None:
         is_voted = all(index[1:] == ((len(text), digest(text)),) for index, text in listings)
         if not is_voted or subjects != listed_subjects(last):
             raise refuted("the receipt's files are not the ones that its last tasks listed")
+        if len({subject.name for subject in subjects}) < len(subjects):
+            raise refuted("two tasks wrote a file of the same name, so one of the two is lost")
         return
     if not (subjects and (name := _FIRST_PART.fullmatch(subjects[0].name))):
         raise refuted("the receipt's first part is not named like one")

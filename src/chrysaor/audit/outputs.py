@@ -1,12 +1,13 @@
 """Finds an output's receipt, and compares the output with it."""
 
-import hashlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from chrysaor.audit.opening import MAX_RECEIPT_SIZE, refuted
+from chrysaor.digests import digest
 from chrysaor.errors import UsageError
+from chrysaor.formats.raw import hash_extent
 from chrysaor.proxy.data_sets import read_record
 from chrysaor.proxy.delivery import RECEIPT, SUCCESS
 from chrysaor.proxy.inputs import DATA_SET
@@ -43,15 +44,15 @@ class Parts:
             parts = {s.name: voted.segments[0] for s, voted in zip(subjects, last, strict=True)}
         for name in sorted(present - {*parts, RECEIPT, SUCCESS}):
             raise refuted(f"{name} is not in the receipt")
-        for name, (size, digest) in {**parts, SUCCESS: (0, hashlib.sha256().hexdigest())}.items():
+        for name, (size, wanted) in {**parts, SUCCESS: (0, digest(b""))}.items():
             if name not in self._sizes:
                 raise refuted(f"{name} is missing")
-            if self._sizes[name] != size or self._digest(name) != digest:
+            if self._sizes[name] != size or self._digest(name) != wanted:
                 raise refuted(f"{name} has changed")
 
     def _digest(self, name: str) -> str:
         with open_blob(self._store, name, self._sizes[name]) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hash_extent(file, 0, self._sizes[name]).digest
 
 
 class Stored:
@@ -73,13 +74,16 @@ def open_output(address: str) -> Parts | Stored:
     return Stored(address) if address.startswith(DATA_SET) else Parts(address)
 
 
-def _sizes_in(folder: Path) -> dict[str, int]:
-    sizes = {}
-    for entry in os.scandir(folder):
-        if entry.is_dir(follow_symlinks=False) and (inner := _sizes_in(folder / entry.name)):
-            sizes |= {f"{entry.name}/{name}": size for name, size in inner.items()}
-        elif entry.is_file():
-            sizes[entry.name] = entry.stat().st_size
-        else:  # A pipe or a device might never end.
-            raise refuted(f"{entry.name} is not a regular file")
+def _sizes_in(top: Path) -> dict[str, int]:
+    sizes, folders = {}, [top]
+    while folders:
+        for entry in os.scandir(folders.pop()):
+            path = Path(entry.path)
+            name = str(path.relative_to(top))
+            if entry.is_dir(follow_symlinks=False) and any(path.iterdir()):
+                folders.append(path)
+            elif entry.is_file():
+                sizes[name] = entry.stat().st_size
+            else:  # A pipe or a device might never end.
+                raise refuted(f"{name} is not a regular file")
     return sizes
