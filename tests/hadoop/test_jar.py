@@ -158,7 +158,7 @@ def test_an_old_api_job_with_its_own_types_cache_counters_and_side_files(both, o
     for archive, name, text in (("words.zip", "inner/title", "Dr"), ("lib.jar", "mark", ". ")):
         with zipfile.ZipFile(both.folder / archive, "w") as file:
             file.writestr(name, text)
-    cache = ["-files", "greeting#hello", "-archives", "words.zip", "-libjars", "lib.jar"]
+    cache = ["-files", "greeting#hello", "-archives", "words.zip#words", "-libjars", "lib.jar"]
     ran = both.same(own_jar, "Orders", *cache, "in")
 
     files = both.files("ours")

@@ -86,7 +86,7 @@ public class Orders extends Configured implements Tool {
     public void configure(JobConf job) {
       try {
         greeting = Files.readString(java.nio.file.Path.of("hello"))
-            + Files.readString(java.nio.file.Path.of("words.zip/inner/title"))
+            + Files.readString(java.nio.file.Path.of("words/inner/title"))
             + new String(job.getClassLoader().getResourceAsStream("mark").readAllBytes());
       } catch (IOException error) {
         throw new UncheckedIOException(error);

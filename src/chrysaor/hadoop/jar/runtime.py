@@ -33,13 +33,13 @@ from chrysaor.hadoop.jar.settings import (
     counter_name,
 )
 from chrysaor.hadoop.jar.splits import Blocks
+from chrysaor.hadoop.streaming import archives
 from chrysaor.sizes import MB
 from chrysaor.task.runtime import Runtime
 from chrysaor.task.spec import MAX_COUNTER_NAME, MAX_COUNTERS, Listed, Output
 from chrysaor.task.workspace import Workspace
 
 _RUN_HEADER = struct.Struct(">Q")
-_ARCHIVES = {".jar": "zip", ".zip": "zip", ".tar": "tar", ".tgz": "gztar", ".tar.gz": "gztar"}
 _SHIM_PROPERTIES = {
     "fs.file.impl": "chrysaor.Sandbox$Local",
     "mapreduce.job.map.output.collector.class": "chrysaor.Sorter",
@@ -119,14 +119,11 @@ class JarRuntime(Runtime):
 
     def _localize(self, link: Link) -> None:
         source, target = self._root / link.place, self._work / link.name
-        if not target.resolve().is_relative_to(self._work) and not target.is_symlink():
-            raise UsageError(f"{link.name} is no name for an entry of the distributed cache")
         if os.path.lexists(target):
             return  # As under YARN, the first entry keeps the name.
         target.parent.mkdir(parents=True, exist_ok=True)
-        kinds = (kind for end, kind in _ARCHIVES.items() if source.name.lower().endswith(end))
-        if link.is_archive and (kind := next(kinds, None)):
-            shutil.unpack_archive(source, target, kind)
+        if link.is_archive:
+            archives.unpack(source, target)
         else:
             target.symlink_to(source)
 

@@ -8,6 +8,7 @@ from chrysaor.errors import UsageError
 from chrysaor.hadoop.jar.records import Message
 from chrysaor.hadoop.jar.settings import JOB_JAR, ROOT, SHIM, SPLITS, Link, Settings
 from chrysaor.hadoop.jar.splits import TASK_SIZE, Blocks, JobSplit, Range, SplitFiles, gather
+from chrysaor.hadoop.streaming import archives
 from chrysaor.job.shipping import MAX_PROGRAM_SIZE
 from chrysaor.proxy.options import Options
 from chrysaor.proxy.workload import StepShape, Workload
@@ -61,11 +62,16 @@ class Submission:
         if sum(path.stat().st_size for path in files.values()) > MAX_PROGRAM_SIZE:
             limit = format_size(MAX_PROGRAM_SIZE)
             raise UsageError(f"{self.name}: its jar and distributed cache pass the {limit} limit")
-        program = Program(
-            "jar",
-            msgspec.msgpack.encode(self._settings(tasks), order="sorted"),
-            {name: path.read_bytes() for name, path in files.items()},
-        )
+        contents = {name: path.read_bytes() for name, path in files.items()}
+        settings = self._settings(tasks)
+        for link in settings.links:
+            if {"", ".", ".."} & set(link.name.split("/")):
+                raise UsageError(f"{self.name}: the distributed cache cannot hold #{link.name}")
+            if link.is_archive:
+                archives.check(
+                    link.place.rpartition("/")[2], contents.get(f"{ROOT}/{link.place}", b"")
+                )
+        program = Program("jar", msgspec.msgpack.encode(settings, order="sorted"), contents)
         step = StepShape(bool(self.reducers), self.reducers or None)
         workload = Workload(self.name, program, [step], {"": Blocks()})
         return workload, SplitFiles(tasks, workload, options, self.folder)

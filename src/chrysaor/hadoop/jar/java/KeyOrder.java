@@ -17,7 +17,8 @@ import org.apache.hadoop.mapred.JobConf;
  */
 final class KeyOrder {
   static final int HEADER = 2 * Integer.BYTES;
-  static final VarHandle INT = MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
+  static final VarHandle INT =
+      MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
 
   /** A prefix is seven bytes of the key and then its length, or this if the key has more. */
   private static final int LONGER = 8;

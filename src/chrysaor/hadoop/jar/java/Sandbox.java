@@ -88,8 +88,8 @@ public final class Sandbox extends RawLocalFileSystem {
       throw new FileNotFoundException(path + " does not exist in this task. Under Chrysaor, a task"
           + " sees only the files that its splits name, and the distributed cache");
     }
-    long length = file.isDirectory() ? 0 : file.length();
-    return new FileStatus(length, file.isDirectory(), 1, getDefaultBlockSize(path), 0, makeQualified(path));
+    long length = file.isDirectory() ? 0 : file.length(), blockSize = getDefaultBlockSize(path);
+    return new FileStatus(length, file.isDirectory(), 1, blockSize, 0, makeQualified(path));
   }
 
   @Override
@@ -111,7 +111,7 @@ public final class Sandbox extends RawLocalFileSystem {
   public FSDataInputStream open(Path path, int bufferSize) throws IOException {
     getFileStatus(path);
     var file = pathToFile(path);
-    var stream = new Input(path, new RandomAccessFile(file, "r"), holes.getOrDefault(file, new TreeMap<>()));
+    var stream = new Input(path, file, holes.getOrDefault(file, new TreeMap<>()));
     return new FSDataInputStream(new BufferedFSInputStream(stream, BUFFER_SIZE));
   }
 
@@ -131,9 +131,9 @@ public final class Sandbox extends RawLocalFileSystem {
     private final TreeMap<Long, Long> holes;
     private long position;
 
-    Input(Path path, RandomAccessFile file, TreeMap<Long, Long> holes) {
+    Input(Path path, File file, TreeMap<Long, Long> holes) throws IOException {
       this.path = path;
-      this.file = file;
+      this.file = new RandomAccessFile(file, "r");
       this.holes = holes;
     }
 

@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.lang.reflect.Modifier;
 import java.net.URI;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
@@ -96,7 +97,8 @@ final class Submission {
       var named = new Path(uri.getScheme(), uri.getAuthority(), uri.getPath());
       var fs = named.getFileSystem(conf);
       boolean isWildcard = named.getName().equals("*");
-      for (var status : isWildcard ? List.of(fs.globStatus(named)) : List.of(fs.getFileStatus(named))) {
+      var found = isWildcard ? List.of(fs.globStatus(named)) : List.of(fs.getFileStatus(named));
+      for (var status : found) {
         var path = status.getPath();
         var name = Objects.requireNonNullElse(uri.getFragment(), path.getName());
         need("ship", path, 0, Long.MAX_VALUE);
@@ -114,7 +116,8 @@ final class Submission {
         var deserializer = serializations.getDeserializer(conf.getClassByName(Text.readString(in)));
         deserializer.open(in);
         request.add("split", info.getStartOffset());
-        findFiles(deserializer.deserialize(null), Collections.newSetFromMap(new IdentityHashMap<>()));
+        var split = deserializer.deserialize(null);
+        findFiles(split, Collections.newSetFromMap(new IdentityHashMap<>()));
       }
     }
   }
@@ -134,8 +137,8 @@ final class Submission {
       need("read", path, 0, Long.MAX_VALUE);
     } else if (part instanceof Object[] array) {
       findFiles(Arrays.asList(array), seen);
-    } else if (part instanceof List<?> list) {
-      for (var item : list) {
+    } else if (part instanceof Collection<?> items) {
+      for (var item : items) {
         findFiles(item, seen);
       }
     } else {
@@ -149,7 +152,7 @@ final class Submission {
     }
   }
 
-  /** A range of a file, or of each file in a folder. A generator's splits name files that are not. */
+  /** A range of a file, or of each file in a folder. A generator may name a dummy file. */
   private void need(String kind, Path path, long start, long length) throws IOException {
     if (path == null || !path.getFileSystem(conf).exists(path)) {
       return;
@@ -163,7 +166,8 @@ final class Submission {
         need(kind, child.getPath(), start, length);
       }
     } else {
-      request.add(kind, place(path), localCopy(fs, status.getPath()), start, Math.min(length, status.getLen()));
+      var copy = localCopy(fs, status.getPath());
+      request.add(kind, place(path), copy, start, Math.min(length, status.getLen()));
     }
   }
 
@@ -184,7 +188,7 @@ final class Submission {
     return Sandbox.place(fs.getUri(), fs.makeQualified(path));
   }
 
-  JobStatus conclude(Records reply) throws IOException, ClassNotFoundException, InterruptedException {
+  JobStatus conclude(Records reply) throws Exception {
     var failures = reply.all("failed");
     if (failures.isEmpty()) {
       commit(new File(reply.all("verified").get(0)[1]));
@@ -198,12 +202,14 @@ final class Submission {
   }
 
   /** Only verified files come near the output, and the job's own committer has the last word. */
-  private void commit(File verified) throws IOException, ClassNotFoundException, InterruptedException {
-    var context = new TaskAttemptContextImpl(conf, new TaskAttemptID(new TaskID(id, TaskType.MAP, 0), 0));
+  private void commit(File verified) throws Exception {
+    var attempt = new TaskAttemptID(new TaskID(id, TaskType.MAP, 0), 0);
+    var context = new TaskAttemptContextImpl(conf, attempt);
     OutputCommitter committer;
     org.apache.hadoop.mapreduce.JobContext job = context;
     if (conf.getNumReduceTasks() == 0 ? conf.getUseNewMapper() : conf.getUseNewReducer()) {
-      committer = ReflectionUtils.newInstance(context.getOutputFormatClass(), conf).getOutputCommitter(context);
+      var format = ReflectionUtils.newInstance(context.getOutputFormatClass(), conf);
+      committer = format.getOutputCommitter(context);
     } else {
       committer = conf.getOutputCommitter();
       job = new org.apache.hadoop.mapred.JobContextImpl(conf, id);

@@ -44,6 +44,7 @@ public final class TaskRunner {
   }
 
   private static final String JOB = "job"; // The name of its class loader, as stack frames have it.
+  private static final ClassLoader OWN_LOADER = TaskRunner.class.getClassLoader();
 
   private final Records order;
   private final Records result = new Records();
@@ -73,6 +74,8 @@ public final class TaskRunner {
     Limits.init(settings);
     UserGroupInformation.setConfiguration(settings);
     UserGroupInformation.setLoginUser(UserGroupInformation.createRemoteUser(settings.getUser()));
+    // Once they are in Hadoop's cache, even a job that makes its own Configuration gets these.
+    FileSystem.getLocal(settings);
     if (!FileSystem.getDefaultUri(settings).getScheme().equals("file")) {
       FileSystem.get(settings).setWorkingDirectory(settings.getWorkingDirectory());
     }
@@ -87,13 +90,14 @@ public final class TaskRunner {
     for (var reduce : order.all("reduce")) {
       Merger.file = FileChannel.open(scratch.resolve("runs"));
       Merger.runs = order.all("run");
-      int number = Integer.parseInt(reduce[1]);
-      run(new ReduceTask("", attempt(TaskType.REDUCE, number), number, settings.getNumMapTasks(), 1));
+      int number = Integer.parseInt(reduce[1]), maps = settings.getNumMapTasks();
+      run(new ReduceTask("", attempt(TaskType.REDUCE, number), number, maps, 1));
     }
   }
 
   private TaskAttemptID attempt(TaskType type, int number) {
-    return new TaskAttemptID(new TaskID(JobID.forName(settings.get(MRJobConfig.ID)), type, number), 0);
+    var job = JobID.forName(settings.get(MRJobConfig.ID));
+    return new TaskAttemptID(new TaskID(job, type, number), 0);
   }
 
   /** The job's classes are loaded anew, so that no map sees the static fields of the one before. */
@@ -102,7 +106,7 @@ public final class TaskRunner {
     for (var entry : order.all("classes")) {
       classPath.add(new File(entry[1]).toURI().toURL());
     }
-    var loader = new URLClassLoader(JOB, classPath.toArray(URL[]::new), getClass().getClassLoader());
+    var loader = new URLClassLoader(JOB, classPath.toArray(URL[]::new), OWN_LOADER);
     Thread.currentThread().setContextClassLoader(loader);
     var conf = new JobConf(settings);
     conf.setClassLoader(loader);
@@ -130,7 +134,7 @@ public final class TaskRunner {
       return feedback;
     };
     Class<?>[] types = {TaskUmbilicalProtocol.class};
-    return (TaskUmbilicalProtocol) Proxy.newProxyInstance(getClass().getClassLoader(), types, handler);
+    return (TaskUmbilicalProtocol) Proxy.newProxyInstance(OWN_LOADER, types, handler);
   }
 
   /** Its trace, and for each cause: its classes, its message, and its line within the job. */
