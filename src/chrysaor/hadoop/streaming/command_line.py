@@ -2,10 +2,10 @@
 
 __lazy_modules__ = ["xml.etree"]
 
-import re
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Literal
 from xml.etree import ElementTree
 
@@ -128,12 +128,25 @@ def _listed(texts: Iterable[str] | None) -> list[str]:
 
 def _alternatives(text: str) -> Iterator[str]:
     """Hadoop reads `a,b` and `logs/{a,b}` as two inputs."""
-    for path in re.split(r",(?![^{]*\})", text):
-        if match := re.search(r"\{([^{}]*)\}", path):
-            for choice in match[1].split(","):
-                yield from _alternatives(path[: match.start()] + choice + path[match.end() :])
-        else:
+    for path in _outside_braces(text):
+        opening = path.find("{")
+        depths = enumerate(_depths(path))
+        closing = next((n for n, depth in depths if n > opening >= 0 and not depth), None)
+        if closing is None:
             yield path
+            continue
+        for choice in _outside_braces(path[opening + 1 : closing]):
+            yield from _alternatives(path[:opening] + choice + path[closing + 1 :])
+
+
+def _outside_braces(text: str) -> list[str]:
+    """Split at the commas there."""
+    commas = [n for n, depth in enumerate(_depths(text)) if text[n] == "," and not depth]
+    return [text[start + 1 : end] for start, end in pairwise([-1, *commas, len(text)])]
+
+
+def _depths(text: str) -> Iterator[int]:
+    return accumulate((char == "{") - (char == "}") for char in text)
 
 
 def _split_size(properties: Properties) -> int | None:
