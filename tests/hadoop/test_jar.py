@@ -15,6 +15,7 @@ from chrysaor.errors import InputError, VerificationError
 from chrysaor.hadoop.jar import splits
 from chrysaor.hadoop.jar.driver import run_jar
 from chrysaor.proxy.options import Options
+from lab.clouds import Clouds
 from tests.harness import prose
 
 JOBS = Path(__file__).with_name("jar_jobs")
@@ -211,14 +212,15 @@ def test_a_reader_that_goes_far_from_its_split_is_stopped(both, own_jar, monkeyp
         run_jar(own_jar, ["Trials", "in", "seeks"], options)
 
 
-def test_input_cache_and_output_in_hdfs(cli, hadoop, shims):
-    both = Both(cli, hadoop, shims)
-    cli.write("text", prose(200))
-    hadoop.run("fs", "-put", cli.folder / "text", "jar-in")
-    command = ["wordcount", "-files", f"{hadoop.hdfs_url}/user/{hadoop.user}/jar-in"]
-    report = both.chrysaor("--json", both.examples, *command, "jar-in", "jar-out").report
+def test_a_cloud_on_yarn_with_the_users_input_cache_and_output_in_hdfs(cli, hadoop, shims):
+    both, home = Both(cli, hadoop, shims), f"{hadoop.hdfs_url}/user/{hadoop.user}"
+    hadoop.run("fs", "-put", "-", "jar-in", input=prose(200).encode())
+    command = [both.examples, "wordcount", "-files", f"{home}/jar-in", "jar-in", "jar-out"]
+    with Clouds() as clouds:
+        clouds.add("a", engine=hadoop)
+        ran = both.chrysaor("--json", "--clouds", clouds.path, "--replication", "none", *command)
 
-    assert report["output"] == f"{hadoop.hdfs_url}/user/{hadoop.user}/jar-out"
+    assert (ran.report["output"], ran.report["embedded"]) == (f"{home}/jar-out", False)
     hadoop.run("fs", "-get", "jar-out", cli.folder / "out")
     words = prose(200).split()
     assert sorted(cli.lines()) == sorted(f"{word}\t{words.count(word)}" for word in set(words))

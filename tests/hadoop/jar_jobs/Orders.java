@@ -53,11 +53,9 @@ public class Orders extends Configured implements Tool {
 
   public static class Parse implements Mapper<LongWritable, Text, Order, Text> {
     MultipleOutputs side;
-    String file;
 
     public void configure(JobConf job) {
       side = new MultipleOutputs(job);
-      file = job.get("mapreduce.map.input.file");
     }
 
     @SuppressWarnings("unchecked")
@@ -72,7 +70,7 @@ public class Orders extends Configured implements Tool {
       var order = new Order();
       order.customer = fields[0];
       order.amount = Integer.parseInt(fields[1]);
-      out.collect(order, new Text(fields[1] + "@" + file));
+      out.collect(order, new Text(fields[1] + "@" + at));
     }
 
     public void close() throws IOException {
@@ -93,7 +91,8 @@ public class Orders extends Configured implements Tool {
       }
     }
 
-    public void reduce(Order key, Iterator<Text> values, OutputCollector<Text, Text> out, Reporter r)
+    public void reduce(
+        Order key, Iterator<Text> values, OutputCollector<Text, Text> out, Reporter reporter)
         throws IOException {
       var all = new StringBuilder();
       values.forEachRemaining(value -> all.append(value).append(' '));
@@ -106,7 +105,8 @@ public class Orders extends Configured implements Tool {
     job.set("mapreduce.framework.name", "local"); // This must not get it past Chrysaor.
     MultipleInputs.addInputPath(job, new Path(args[0]), TextInputFormat.class, Parse.class);
     FileOutputFormat.setOutputPath(job, new Path(args[1]));
-    MultipleOutputs.addNamedOutput(job, "rejected", TextOutputFormat.class, LongWritable.class, Text.class);
+    MultipleOutputs.addNamedOutput(
+        job, "rejected", TextOutputFormat.class, LongWritable.class, Text.class);
     job.setNumMapTasks(1);
     job.setNumReduceTasks(2);
     job.setMapOutputKeyClass(Order.class);

@@ -22,7 +22,7 @@ public class Trials {
       switch (context.getJobName()) {
         case "throws" -> throw new IllegalStateException("the job's own \033[31m fault");
         case "strays" -> fs.create(new Path(input.getParent(), "stray")).close();
-        case "seeks" -> fs.open(input).readFully(fs.getFileStatus(input).getLen() * 3 / 4, new byte[1]);
+        case "seeks" -> fs.open(input).readFully(30 << 20, new byte[1]);
         default -> {
           context.write(new Text("maps"), new Text("" + ++maps));
           for (var name : new String[] {"fs.s3a.secret.key", "db.password", "site.colour"}) {
@@ -53,7 +53,8 @@ public class Trials {
         job.setOutputFormatClass(DBOutputFormat.class);
       }
       job.waitForCompletion(false);
-      System.out.println(args[i] + " " + job.getStatus().getState() + " " + job.getStatus().getFailureInfo());
+      var status = job.getStatus();
+      System.out.println(args[i] + " " + status.getState() + " " + status.getFailureInfo());
     }
   }
 }

@@ -16,11 +16,11 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
-import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapred.LocalJobRunner;
 import org.apache.hadoop.mapreduce.Cluster;
 import org.apache.hadoop.mapreduce.ClusterMetrics;
 import org.apache.hadoop.mapreduce.Counters;
+import org.apache.hadoop.mapreduce.Job;
 import org.apache.hadoop.mapreduce.JobID;
 import org.apache.hadoop.mapreduce.JobStatus;
 import org.apache.hadoop.mapreduce.protocol.ClientProtocol;
@@ -55,6 +55,8 @@ public final class Driver extends ClientProtocolProvider {
 
   @Override
   public ClientProtocol create(Configuration conf) throws IOException {
+    // Hadoop does not stage -libjars that are already local, so a wildcard would miss them.
+    conf.setBoolean(Job.USE_WILDCARD_FOR_LIBJARS, false);
     return new Client(conf);
   }
 
@@ -88,7 +90,7 @@ public final class Driver extends ClientProtocolProvider {
   /** The local runner already has an answer to all that needs a real cluster. */
   private final class Client extends LocalJobRunner {
     Client(Configuration conf) throws IOException {
-      super((Configuration) new JobConf(conf));
+      super(conf);
     }
 
     @Override
