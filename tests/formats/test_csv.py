@@ -109,6 +109,8 @@ def test_a_header_that_is_too_short_is_not_taken_for_a_title(data):
     ("data", "message", "options", "row"),
     [
         (b"k,k\na,b\n", "2 columns are named 'k'", {"columns": ["k", "v"]}, {"k": "a", "v": "b"}),
+        (b"A,,B\nk,v,w\n1,2,3\n", "no name", {"skip_lines": 1}, {"k": "1", "v": "2", "w": "3"}),
+        (b"k,,w\n1,2,3\n", "no name", {"columns": [*"kvw"]}, {"k": "1", "v": "2", "w": "3"}),
         (b"k;v,w\n1;2,3\n", 'could be "," or ";"', {"delimiter": ";"}, {"k": "1", "v,w": "2,3"}),
         (b"1,2\n", "only numbers", {"header": False, "columns": ["k", "v"]}, {"k": "1", "v": "2"}),
         (b"1,2\na,b\n", "only numbers", {"skip_lines": 0}, {"1": "a", "2": "b"}),

@@ -74,7 +74,11 @@ def test_a_repeated_key_is_a_bad_record(line, fields):
     [
         (b'{"k": 1', "not one valid JSON value"),
         (b"1 2", "not one valid JSON value"),
-        (b"NaN", "not one valid JSON value"),
+        (b"NaN", "JSON has no NaN"),
+        (b'{"k": "NaN",}', "a comma has nothing after it"),
+        (b"# made today", "JSON has no comments"),
+        (b"{'k': 1}", "double quotes"),
+        (b'  {"k": 1},', "part of a JSON document"),
         (b"1e999", "number is too large"),
         (b'"\xe9"', "0xe9 at byte 3"),
         (b"[" * 101 + b"]" * 101, "limit of 100 levels"),

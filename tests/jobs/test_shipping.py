@@ -104,12 +104,13 @@ def test_a_notebook_brings_lambdas_closures_and_classes(cli, monkeypatch):
 
         async def cell():
             units.FACTOR = 10
-            print(list(job_for(2).run("in", quiet=True)))
+            print(*job_for(2).run("in", quiet=True), sep="\\n")
 
         asyncio.run(cell())
     """
     assert python(cli, monkeypatch, "-", typed=cells) == [
-        "[(<Parity.EVEN: 0>, Parcel(box=Box(size=20))), (<Parity.ODD: 1>, Parcel(box=Box(size=30)))]"
+        "(<Parity.EVEN: 0>, Parcel(box=Box(size=20)))",
+        "(<Parity.ODD: 1>, Parcel(box=Box(size=30)))",
     ]
 
 

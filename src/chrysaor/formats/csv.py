@@ -174,6 +174,12 @@ class Csv(Encoded, Format):
                 f"{place}: the header holds only numbers; use Csv(header=False, columns=[...]) "
                 f"if it is a record, or Csv(skip_lines={header.first_line - 1}) if it is the header"
             )
+        if self.skip_lines is None and "" in names[1:]:  # pandas leaves only the first unnamed.
+            raise InputError(
+                f"{place}: column {names.index('', 1) + 1} has no name; use "
+                f"Csv(skip_lines={header.last_line}) if the real header is below this row, "
+                "or else name all columns with Csv(columns=[...])"
+            )
         name, count = Counter(names).most_common(1)[0]
         if count > 1:
             raise InputError(

@@ -29,6 +29,12 @@ _ALL_BUT_OPENINGS = bytes(set(range(256)) - set(b"[{\n"))
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _ESCAPED_COLON = re.compile(rb"\\u003[aA]")
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
+_MISTAKES = [
+    (rb"^(#|//)", "JSON has no comments"),
+    (rb"NaN|Infinity", "JSON has no NaN or Infinity"),
+    (rb",\s*([]}]|$)", "a comma has nothing after it"),
+    (rb"'", "JSON's strings have double quotes"),
+]
 
 type Decode = Callable[[list[bytes]], list[Any]]
 
@@ -108,10 +114,7 @@ class JsonLines(Encoded, Format):
         try:
             msgspec.json.decode(line, type=msgspec.Raw)
         except ValueError:
-            return (
-                "the line is not one valid JSON value (NaN, comments and values that span lines "
-                "are not allowed); mend it or skip bad records"
-            )
+            return f"the line is not one valid JSON value: {_why_invalid(line.strip())}"
         if self.fields and not line.lstrip().startswith(b"{"):
             return "the line is not a JSON object, which JsonLines(fields=...) needs"
         for name, kind in (self.fields or {}).items():
@@ -120,6 +123,15 @@ class JsonLines(Encoded, Format):
             except ValueError:
                 return f"{name!a} is not of type {_name(kind)}, as JsonLines(fields=...) says"
         return "a number is too large; read it as a Decimal with JsonLines(fields=...)"
+
+
+def _why_invalid(line: bytes) -> str:
+    """In words of our own, because they are voted on and the decoder's may change."""
+    if line.endswith((b"[", b"{", b"},")):
+        return "it looks like part of a JSON document; `jq -c '.[]'` turns an array into lines"
+    bare = _STRING.sub(b'""', line)
+    cause = next((cause for sign, cause in _MISTAKES if re.search(sign, bare)), "it is malformed")
+    return f"{cause}; mend it or skip bad records"
 
 
 def _name(kind: Any) -> str:

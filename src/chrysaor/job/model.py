@@ -119,7 +119,8 @@ class Job:
             Step(mappers, combiner, reducer, partitioner, sort_values, reducers),
         )
         self.output, self.columns = output, checked_names(columns)
-        self.files = tuple(map(os.fspath, [files] if isinstance(files, (str, Path)) else files))
+        names = [files] if isinstance(files, (str, Path)) else files
+        self.files = tuple(os.fspath(name) for name in names)
         self.folder = str(Path(sys._getframe(1).f_globals.get("__file__", "")).parent.absolute())
 
     def then(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 from operator import index
 from typing import Any, override
 
@@ -19,7 +20,7 @@ from chrysaor.task.collect import collect
 from chrysaor.task.columns import convert, to_column, to_objects
 from chrysaor.task.groups import gather, group_lengths, stream_groups, whole_groups
 from chrysaor.task.ordering import comparable, sort_keys
-from chrysaor.task.pairs import Pairs, read_blocks, runs
+from chrysaor.task.pairs import Pairs, blocks, read_blocks, runs
 from chrysaor.task.records import Cursor, MapInput, call_on_pairs, describe_key, instantiate
 from chrysaor.task.results import write_result
 from chrysaor.task.runtime import Runtime
@@ -140,7 +141,8 @@ class PythonRuntime(Runtime):
     def _aggregate(self, aggregator: agg.Aggregator, frames: Iterable[Pairs]) -> Iterator[Pairs]:
         # Folding first leaves only the distinct keys of each run to be sorted.
         folded = aggregation.fold_runs(partial(aggregation.fold, aggregator), frames)
-        for frame in whole_groups(sort_pairs(folded, self.workspace.spool)):
+        cut = chain.from_iterable(map(blocks, folded))
+        for frame in whole_groups(sort_pairs(cut, self.workspace.spool)):
             if len(group_lengths(frame)) < len(frame):
                 frame = aggregation.fold(aggregator, frame)
             yield aggregation.finish(aggregator, frame)

@@ -71,13 +71,14 @@ def _bare(ranked: pl.DataFrame) -> Pairs:
 
 def _sort(ranked: pl.DataFrame) -> pl.DataFrame:
     key, value, *ranks = ranked.get_columns()
-    if value.dtype == pl.Null and len(ranks) == 1 and ranks[0].equals(key, check_dtypes=True):
-        # With nothing to carry along, equal keys need no order, and Polars is four times as fast.
-        return pl.DataFrame([key.sort(), value])
-    if len(ranks) == 1 and not ranks[0].dtype.is_numeric() and _is_repetitive(ranks[0]):
-        # Grouping, and sorting only the distinct keys, then takes less than half the time.
-        groups = ranks[0].to_frame("rank").with_row_index().group_by("rank").all()
-        return ranked[groups.sort("rank")["index"].explode()]
+    if len(ranks) == 1 and ranks[0].equals(key, check_dtypes=True):
+        if value.dtype == pl.Null:
+            # With nothing to carry along, equal keys need no order, which is four times as fast.
+            return pl.DataFrame([key.sort(), value])
+        if not key.dtype.is_numeric() and _is_repetitive(key):
+            # Grouping, and sorting only the distinct keys, takes less than half the time.
+            groups = ranked.lazy().group_by("key").agg("value").sort("key")
+            return groups.explode("value").collect(engine="in-memory")
     return ranked.sort(ranked.columns[2:], maintain_order=True)
 
 

@@ -66,7 +66,7 @@ def _extension_for(kind: Any) -> tuple[str, Callable[[Any], object]] | None:
         return "e", lambda member: [*name, member.value]
     if _is_named_tuple(kind):
         return "n", lambda row: [*name, dict(zip(kind._fields, row, strict=True))]
-    if dataclasses.is_dataclass(kind):
+    if hasattr(kind, "__dataclass_fields__"):
         fields = _field_names(kind)
         return "c", lambda row: [*name, {field: getattr(row, field) for field in fields}]
     return next((how for base, how in _EXTENSIONS.items() if issubclass(kind, base)), None)
