@@ -80,7 +80,7 @@ def test_two_steps_survive_a_liar_and_give_what_mrjob_itself_gives(cli):
     assert sorted(cli.lines()) == sorted(inline.stdout.decode().splitlines())
     assert len(cli.lines()) > 5
     assert list(cli.parts()) == ["part-00000", "part-00001"]
-    assert report["counters"] == {"text.lines": 300}
+    assert report["counters"] == {"text:lines": 300}
     assert [dispute["task"] for dispute in report["disputes"]] == ["reduce-0"]
     assert 0 < report["executions"] - 2 * sum(report["tasks"].values()) <= 3
 

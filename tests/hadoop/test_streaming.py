@@ -34,7 +34,7 @@ def test_a_lying_cloud_costs_only_the_disputed_tasks(cli):
     outvoted = {name: cloud["outvoted_on"] for name, cloud in report["clouds"].items()}
     assert outvoted == {"a": ["map-1"], "b": ["reduce-2"], "c": []}
     assert 14 < report["executions"] <= 14 + 2 * 3
-    assert report["counters"] == {"my.lines": 400}
+    assert report["counters"] == {"my:lines": 400}
     assert "status: all read" in ran.stderr
     assert list(cli.parts()) == [f"part-0000{n}.gz" for n in range(3)]
     rows = map(str.split, gzip.decompress(b"".join(cli.parts().values())).decode().splitlines())

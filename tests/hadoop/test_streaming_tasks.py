@@ -130,7 +130,7 @@ def test_counters_are_added_up_and_the_rest_is_log(capsys):
         "".join(f"echo 'me:{line}' >&2\n" for line in said) + "printf me:counter:g,a,1 >&2"
     )
     _, counters = run(*parse(f"-input in {mapper} -D stream.stderr.reporter.prefix=me:"))
-    assert counters == {"g.a": 5, "g.b b": -1}
+    assert counters == {"g:a": 5, "g:b b": -1}
     assert capsys.readouterr().err == "me:counter:g,bad\nstatus: done\n"
 
 

@@ -39,7 +39,7 @@ class Reporter:
     def _take(self, lines: bytes) -> None:
         # A program may count every record, so equal lines are taken together.
         for (group, name, amount), times in Counter(self._counter.findall(lines)).items():
-            counter = b".".join((group, name)).decode(errors="replace")[:MAX_COUNTER_NAME]
+            counter = b":".join((group, name)).decode(errors="replace")[:MAX_COUNTER_NAME]
             if counter in self.counters or len(self.counters) <= MAX_COUNTERS:
                 self.counters[counter] += int(amount) * times
         lines = self._counter.sub(b"", lines)
