@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from chrysaor import Job
-from chrysaor.proxy.options import MIN_MEMORY
+from chrysaor.task.attempt import MIN_MEMORY
 from chrysaor.task.spool import Spool
 from tests.harness import parts
 from tests.jobs.generated import SHAPES, generate, listing

@@ -130,8 +130,8 @@ def test_spilling_changes_no_byte(tmp_path, monkeypatch, format):
     job = Job(lambda line: [((int(line) % 7, line), None)], reducer=agg.identity, output=format)
     tickets, put = [], Spool.put
     monkeypatch.setattr(Spool, "put", lambda *given: tickets.append(put(*given)) or tickets[-1])
-    for memory, kind in ("400MB", tuple), ("1GB", bytes):
+    for memory, kind in ("500MB", tuple), ("1GB", bytes):
         job.run_here(tmp_path / "in", tmp_path / memory, memory=memory)
         assert set(map(type, tickets)) == {kind}  # Places on disk, or the blocks themselves.
         tickets.clear()
-    assert parts(tmp_path / "400MB") == parts(tmp_path / "1GB")
+    assert parts(tmp_path / "500MB") == parts(tmp_path / "1GB")

@@ -9,6 +9,7 @@ from chrysaor.errors import UsageError
 from chrysaor.outputs import OUTPUT_FORMATS
 from chrysaor.protocol.events import Rules
 from chrysaor.sizes import GB, MB, parse_size
+from chrysaor.task.attempt import MIN_MEMORY
 from chrysaor.task.spec import MAX_PARTITIONS, MAX_SKIPPED
 from chrysaor.text import suggestion
 
@@ -16,7 +17,6 @@ type Replication = Literal["task", "job", "none"]
 type PathLike = str | os.PathLike[str]
 
 MAX_FAULTS = 12  # Embedded clouds are named by letters.
-MIN_MEMORY = 400 * MB
 
 _RANGES = {
     "f": (0, MAX_FAULTS),

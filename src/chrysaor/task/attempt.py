@@ -5,11 +5,13 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from chrysaor.digests import Digest
-from chrysaor.sizes import GB
+from chrysaor.sizes import GB, MB
 from chrysaor.task.spec import MAX_PARTITIONS, Count, Manifest, Task, Text
 
 type Drill = Literal["flip", "lie", "swap", "outage", "stall", "garbage"]
 type Seconds = Annotated[float, Meta(ge=0, le=1e9)]
+
+MIN_MEMORY = 500 * MB  # Python, Polars and the sorting of one run. Only the rest holds spills.
 
 STAGED = "staged"  # The folder of a store that keeps input for later jobs.
 RUNS = "runs"  # The folder that has an area for each run.

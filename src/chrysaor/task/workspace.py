@@ -16,13 +16,12 @@ from chrysaor.formats.base import Piece
 from chrysaor.sizes import MB
 from chrysaor.stores import open_store
 from chrysaor.stores.base import Store
-from chrysaor.task.attempt import STAGED, Attempt, Site, blob_name, excerpt_name
+from chrysaor.task.attempt import MIN_MEMORY, STAGED, Attempt, Site, blob_name, excerpt_name
 from chrysaor.task.blob import BlobWriter, CorruptError, Index, Segment, index_size
 from chrysaor.task.spec import Blob, Output, Program, Skipped
 from chrysaor.task.spool import Spool
 
 _READ_SIZE = 16 * MB
-_WORKING_MEMORY = 400 * MB  # Python, Polars and the sorting of one run.
 
 
 class UnreadableError(Exception):
@@ -39,7 +38,7 @@ class Workspace:
         self.store = open_store(site.store, site.store_options)
         self.output_path = scratch / "output"
         self.folder = scratch / "job"  # The job's own files, and the task's working folder.
-        self.spool = Spool(scratch, max(site.memory - _WORKING_MEMORY, 0) // 2)
+        self.spool = Spool(scratch, max(site.memory - MIN_MEMORY, 0) // 2)
         self.counters: dict[str, int] = {}
         self.skipped: list[Skipped] = []
 
