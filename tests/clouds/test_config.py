@@ -121,5 +121,5 @@ def test_a_cloud_without_the_label_is_never_contacted(cli, clouds):
         clouds.set(name, labels=["eu"])
     job = "wordcount", cli.write("in.txt", "x\n"), "--clouds", clouds.path
     assert "has 0" in cli.run(*job, "--only", "us", status=2).stderr
-    assert list(cli.run(*job, "--only", "eu").report["clouds"]) == ["b", "c", "d"]
+    assert sorted(cli.run(*job, "--only", "eu").report["clouds"]) == ["b", "c", "d"]
     assert not (clouds.folder / "a/home").exists()

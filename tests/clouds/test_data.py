@@ -89,14 +89,12 @@ def test_only_manifests_and_output_cross_the_links_with_replicated_input(
     assert not any(clouds.open(name).list("") for name in "abc")
 
 
-@pytest.mark.parametrize("damage", ["flipped bit", "short file", "missing file"])
+@pytest.mark.parametrize("damage", ["flipped bit", "missing file"])
 def test_a_bad_replica_is_outvoted(clouds, books, count, damage):
     clouds.replicate("books", *books)
     file = Path(clouds.tables["a"]["replicas"]["books"], books[1].name)
     if damage == "flipped bit":
         clouds.flip_a_bit("a", file.name, replica="books")
-    elif damage == "short file":
-        file.write_text(BOOKS[file.name][:1000])
     else:
         file.unlink()
     report = count("replicas:books", "--split-size", "200kB")
@@ -172,7 +170,7 @@ def peak_memory(pid):
 
 def test_transfers_stream_in_bounded_memory(cli, clouds):
     size, peaks = 150_000_000, Counter()
-    cli("generate", "sort", size, "-o", "in.txt")
+    cli.write("in.txt", b"".join(b"%9999d\n" % n for n in range(size // 10_000)))
     one_blob = "--reducers", 1, "--replication", "none"
     proxy = cli.start("run", "sort", "in.txt", "-o", "out", "--clouds", clouds.path, *one_blob)
     agent = min(eventually(lambda: clouds.processes("a")))

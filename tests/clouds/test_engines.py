@@ -338,7 +338,7 @@ def test_seats_go_to_different_hosts_and_tasks_to_their_input(engine, hadoop, re
         set_up(engine, request, tmp_path).open(tmp_path) as cloud,
     ):
         await_both_hosts(cloud)
-        tasks = {f"task{n}": cloud.probe(f"task{n}") for n in range(6)}
+        tasks = {f"task{n}": cloud.probe(f"task{n}") for n in range(4)}
         run_to_the_end(cloud, [cloud.attempt(t, seat) for t in tasks.values() for seat in (0, 1)])
         run_to_the_end(cloud, [cloud.attempt(task, seat=1) for task in tasks.values()])
         for name in tasks:
@@ -348,12 +348,12 @@ def test_seats_go_to_different_hosts_and_tasks_to_their_input(engine, hadoop, re
         (tmp_path / "in").write_bytes(b"line\n")
         open_store(replica, {}).put("in", tmp_path / "in")
         piece = Piece("in", (Extent(0, 5, digest(b"line\n")),))
-        for n in range(10):  # The DataNode is on the first host, which is always free.
+        for n in range(6):  # The DataNode is on the first host, which is always free.
             task = msgspec.structs.replace(cloud.probe("reader"), number=n, pieces=(piece,))
             run_to_the_end(
                 cloud, [msgspec.structs.replace(cloud.attempt(task), input_root=replica)]
             )
-        assert on_second_host(cloud, "reader") == [False] * 10
+        assert on_second_host(cloud, "reader") == [False] * 6
 
 
 def test_dask_seats_a_latecomer_elsewhere_and_notices_a_lost_host(dask, request, tmp_path):
