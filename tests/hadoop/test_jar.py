@@ -195,7 +195,8 @@ def test_failures_and_refusals_reach_the_driver_and_the_exit_status(both, own_ja
 
     assert fine.startswith("fine SUCCEEDED")
     files = both.files("fine")
-    seen = b"maps\t1\nfs.s3a.secret.key\twithheld\ndb.password\twithheld\nsite.colour\tred\ncalm\tlow\n"
+    secrets = b"fs.s3a.secret.key\twithheld\ndb.password\twithheld\n"
+    seen = b"maps\t1\n" + secrets + b"site.colour\tred\ncalm\tlow\n"
     assert files["part-m-00000"] == files["part-m-00001"] == seen
     assert files["nested/rows-m-00001.avro"].startswith(b"Obj")
     verify(str(both.folder / "fine"), Expectations())

@@ -9,12 +9,16 @@ import java.io.FileWriter;
 import java.io.IOException;
 import java.io.Writer;
 import java.net.InetSocketAddress;
+import java.net.URI;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.mapred.LocalJobRunner;
 import org.apache.hadoop.mapreduce.Cluster;
@@ -23,6 +27,7 @@ import org.apache.hadoop.mapreduce.Counters;
 import org.apache.hadoop.mapreduce.Job;
 import org.apache.hadoop.mapreduce.JobID;
 import org.apache.hadoop.mapreduce.JobStatus;
+import org.apache.hadoop.mapreduce.filecache.DistributedCache;
 import org.apache.hadoop.mapreduce.protocol.ClientProtocol;
 import org.apache.hadoop.mapreduce.protocol.ClientProtocolProvider;
 import org.apache.hadoop.security.Credentials;
@@ -57,6 +62,7 @@ public final class Driver extends ClientProtocolProvider {
   public ClientProtocol create(Configuration conf) throws IOException {
     // Hadoop does not stage -libjars that are already local, so a wildcard would miss them.
     conf.setBoolean(Job.USE_WILDCARD_FOR_LIBJARS, false);
+    cacheWhereTheyLie(conf);
     return new Client(conf);
   }
 
@@ -67,6 +73,31 @@ public final class Driver extends ClientProtocolProvider {
 
   @Override
   public void close(ClientProtocol client) {}
+
+  /** Hadoop would copy remote -files to our staging folder, and then look for them in HDFS. */
+  @SuppressWarnings("deprecation") // Its successors are not in every Hadoop 3.
+  private static void cacheWhereTheyLie(Configuration conf) throws IOException {
+    for (var option : List.of("tmpfiles", "tmparchives", "tmpjars")) {
+      var local = new ArrayList<String>();
+      for (var name : conf.getStringCollection(option)) {
+        var uri = URI.create(name);
+        var fs = FileSystem.get(uri, conf);
+        if (fs instanceof LocalFileSystem) {
+          local.add(name);
+        } else if (option.equals("tmpfiles")) {
+          DistributedCache.addCacheFile(uri, conf);
+        } else if (option.equals("tmparchives")) {
+          DistributedCache.addCacheArchive(uri, conf);
+        } else {
+          DistributedCache.addFileToClassPath(new Path(uri.getPath()), conf, fs);
+        }
+      }
+      conf.unset(option);
+      if (!local.isEmpty()) {
+        conf.set(option, String.join(",", local));
+      }
+    }
+  }
 
   /** Jobs take turns, and each has ended by the time that its submission returns. */
   private synchronized JobStatus run(JobID id, Path staged) throws IOException {
