@@ -9,7 +9,7 @@ import polars as pl
 from chrysaor.agg import MAX_DIGITS, Aggregator, exactly
 from chrysaor.task.columns import fields_of, is_tuple, to_column, to_objects, tuple_column
 from chrysaor.task.groups import aggregate, gather
-from chrysaor.task.pairs import Pairs, concat, pairs, runs
+from chrysaor.task.pairs import Pairs, concat, pairs, runs_to_group
 from chrysaor.task.records import describe_key
 from chrysaor.task.values import PairError
 
@@ -32,14 +32,22 @@ def fold(aggregator: Aggregator, frame: Pairs) -> Pairs:
 
 
 def fold_runs(fold_one: Callable[[Pairs], Pairs], frames: Iterable[Pairs]) -> Iterator[Pairs]:
-    """While a run shrinks to little, its result is folded into the next one."""
-    carried: list[Pairs] = []
-    for run in runs(frames):
-        carried, size = [fold_one(concat([*carried, run]))], len(run)
+    """Runs that shrink to little are folded once more, together."""
+    held: list[Pairs] = []
+
+    def release() -> Pairs:
+        joined = held[0] if len(held) == 1 else fold_one(concat(held))
+        held.clear()
+        return joined
+
+    for run in runs_to_group(frames):
+        held.append(fold_one(run))
+        is_enough = 3 * sum(map(len, held)) > 2 * len(run)
         del run
-        if 3 * len(carried[0]) > size:
-            yield carried.pop()
-    yield from carried
+        if is_enough:
+            yield release()
+    if held:
+        yield release()
 
 
 def _fold_each(aggregator: Aggregator, keys: pl.Series, groups: Iterable[Iterable[Any]]) -> Pairs:

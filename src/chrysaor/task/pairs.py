@@ -18,9 +18,9 @@ from chrysaor.task.columns import common_dtype, to_objects, weight_of, widen
 type Pairs = pl.DataFrame
 type Dtypes = tuple[pl.DataType, pl.DataType]
 
-RUN_WEIGHT = 64 * MB  # How much is combined or sorted at once.
+RUN_WEIGHT = 64 * MB  # How much is partitioned or sorted at once.
 BLOCK_WEIGHT = 2 * MB  # How much is merged, or turned into Python objects, at once.
-_SORTING_WEIGHT = 40  # What a pair takes besides, in ranks and hash tables, while in a run.
+_WORKING_WEIGHT = 40  # What a pair takes besides, in ranks and hash tables, while in a run.
 
 BLOCK_MAGIC = b"\x89chrysao"
 _BLOCK_HEADER = struct.Struct(">8sQ")
@@ -59,14 +59,23 @@ def weigh(frame: Pairs) -> int:
 
 
 def runs(frames: Iterable[Pairs], weight: int | None = None) -> Iterator[Pairs]:
-    """Join neighbouring frames until each weighs `weight`, or else as much as a run."""
+    """Join neighbouring frames until each weighs `weight`, or else is as much as can be sorted."""
+    return _joined(frames, weight, 0) if weight else _joined(frames, RUN_WEIGHT, _WORKING_WEIGHT)
+
+
+def runs_to_group(frames: Iterable[Pairs]) -> Iterator[Pairs]:
+    """Lighter than runs to sort, since grouping holds several copies of each distinct key."""
+    return _joined(frames, RUN_WEIGHT * 5 // 8, _WORKING_WEIGHT)
+
+
+def _joined(frames: Iterable[Pairs], weight: int, extra_per_pair: int) -> Iterator[Pairs]:
     held: list[Pairs] = []
     held_weight = 0
     for frame in frames:
         if len(frame):
             held.append(frame)
-            held_weight += weigh(frame) + (0 if weight else _SORTING_WEIGHT * len(frame))
-        if held_weight >= (weight or RUN_WEIGHT):
+            held_weight += weigh(frame) + extra_per_pair * len(frame)
+        if held_weight >= weight:
             run, held, held_weight = concat(held), [], 0
             yield run
             del run  # Or it would stay in memory while the next one is gathered.

@@ -20,7 +20,7 @@ from chrysaor.task.collect import collect
 from chrysaor.task.columns import convert, to_column, to_objects
 from chrysaor.task.groups import gather, group_lengths, stream_groups, whole_groups
 from chrysaor.task.ordering import comparable, sort_keys
-from chrysaor.task.pairs import Pairs, blocks, read_blocks, runs
+from chrysaor.task.pairs import Pairs, blocks, read_blocks, runs, runs_to_group
 from chrysaor.task.records import Cursor, MapInput, call_on_pairs, describe_key, instantiate
 from chrysaor.task.results import write_result
 from chrysaor.task.runtime import Runtime
@@ -87,7 +87,7 @@ class PythonRuntime(Runtime):
             prepared = map(partial(aggregation.prepare, combiner), frames)
             return aggregation.fold_runs(partial(self._fold, combiner), prepared)
         call = partial(self._call_combiner, instantiate(combiner))
-        return runs(frame for combined in map(call, runs(frames)) for frame in combined)
+        return runs(frame for combined in map(call, runs_to_group(frames)) for frame in combined)
 
     def _fold(self, aggregator: agg.Aggregator, run: Pairs) -> Pairs:
         with self._cursor.elsewhere():

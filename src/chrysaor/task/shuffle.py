@@ -12,6 +12,7 @@ from chrysaor.task.workspace import Workspace
 
 type Partitioner = Callable[[pl.Series], pl.Series]  # From keys to partition numbers.
 
+_KEYS_AT_ONCE = 2**17  # A float's sort key is ten times its size.
 _SAMPLES_PER_PARTITION = 100
 _SAMPLE_PREFIX = 256  # The start of a sort key is as good a split point as the whole.
 
@@ -75,6 +76,7 @@ def write_partitions(
 def _shares(run: Pairs, partitioner: Partitioner, partitions: int) -> list[tuple[int, Pairs]]:
     if partitions == 1:
         return [(0, run)]
-    numbered = run.with_columns(partition=partitioner(run["key"]))
+    numbers = [partitioner(some["key"]) for some in run.iter_slices(_KEYS_AT_ONCE)]
+    numbered = run.with_columns(partition=pl.concat(numbers))
     shares = numbered.partition_by("partition", as_dict=True, include_key=False)
     return [(partition, share) for (partition,), share in shares.items()]
