@@ -177,7 +177,7 @@ def test_failures_and_refusals_reach_the_driver_and_the_exit_status(both, own_ja
     entry = "<property><name>{}</name><value>{}</value></property>"
     entries = "".join(entry.format(*each) for each in site.items())
     (conf / "yarn-site.xml").write_text(f"<configuration>{entries}</configuration>")
-    trials = ["throws", "strays", "database", "fine"]
+    trials = ["throws", "strays", "peeks", "database", "fine"]
     ran = both.chrysaor(
         own_jar, "Trials", "in", *trials, env={"HADOOP_CONF_DIR": str(conf)}, status=1
     )
@@ -185,13 +185,14 @@ def test_failures_and_refusals_reach_the_driver_and_the_exit_status(both, own_ja
     source = (JOBS / "Trials.java").read_text().splitlines()
     line = 1 + next(n for n, text in enumerate(source) if 'case "throws"' in text)
     headline = f"map-0 failed with java.lang.IllegalStateException at Trials.java:{line}"
-    throws, strays, database, fine = ran.stdout.splitlines()
+    throws, strays, peeks, database, fine = ran.stdout.splitlines()
     assert throws == f"throws FAILED {headline}"
     assert f"chrysaor: {headline}" in ran.stderr
     assert "the job's own \\x1b[31m fault" in ran.stderr
-    assert f"FAILED map-0 left {both.folder}/in/stray behind" in strays
+    assert f"FAILED map-0 left {both.folder}/strays/_temporary/stray behind" in strays
+    assert re.search(r"FAILED file:\S+/in/[xy].side is out of a task's sight", peeks)
     assert "DBOutputFormat does not write to an output folder" in database
-    assert not any((both.folder / name).exists() for name in (*trials[:3], "in/stray"))
+    assert not any((both.folder / name).exists() for name in trials[:-1])
 
     assert fine.startswith("fine SUCCEEDED")
     files = both.files("fine")

@@ -21,7 +21,10 @@ public class Trials {
       var fs = input.getFileSystem(conf);
       switch (context.getJobName()) {
         case "throws" -> throw new IllegalStateException("the job's own \033[31m fault");
-        case "strays" -> fs.create(new Path(input.getParent(), "stray")).close();
+        case "strays" -> {
+          fs.create(new Path(FileOutputFormat.getOutputPath(context), "_temporary/stray")).close();
+        }
+        case "peeks" -> context.write(new Text(), new Text("" + fs.exists(input.suffix(".side"))));
         case "seeks" -> fs.open(input).readFully(30 << 20, new byte[1]);
         default -> {
           context.write(new Text("maps"), new Text("" + ++maps));

@@ -42,6 +42,7 @@ from chrysaor.task.workspace import Workspace
 _RUN_HEADER = struct.Struct(">Q")
 _SHIM_PROPERTIES = {
     "fs.file.impl": "chrysaor.Sandbox$Local",
+    "fs.file.checksum.verify": "false",
     "mapreduce.job.map.output.collector.class": "chrysaor.Sorter",
     "mapreduce.job.reduce.shuffle.consumer.plugin.class": "chrysaor.Merger",
     "mapreduce.fileoutputcommitter.algorithm.version": "2",  # A task's commit is final.
@@ -87,6 +88,7 @@ class JarRuntime(Runtime):
         self._runs.touch()
         order = [*self._class_path(), *(("set", *each) for each in self._properties.items())]
         order += self._maps() if self.task.phase == "map" else ()
+        order += self._whole_folders()
         given = _files_in(self._root)
         order += self._reduce() if self.task.phase == "reduce" else ()
         self._count(run_shim(self.workspace, self._work, self._settings.properties, order))
@@ -140,6 +142,11 @@ class JarRuntime(Runtime):
                     shutil.copyfileobj(self.workspace.extents(piece)[0], file, 4 * MB)
         for number, offset in self._settings.splits[self.task.number]:
             yield "map", number, f"file:{self.workspace.folder / SPLITS}", offset
+
+    def _whole_folders(self) -> Iterator[Record]:
+        """One that only another task's split names is not here."""
+        here = (place for place in self._settings.folders if (self._root / place).is_dir())
+        return (("whole", place) for place in (self._settings.output, *here) if place)
 
     def _reduce(self) -> Iterator[Record]:
         with self._runs.open("r+b") as file:

@@ -23,6 +23,7 @@ class Settings(Struct, frozen=True):
     properties: dict[str, str]
     schemes: list[str]
     output: str | None  # A place.
+    folders: list[str]  # Places that the cache or a split names whole.
     links: list[Link]
     splits: list[list[tuple[int, int]]]  # For each map task: numbers, and offsets in SPLITS.
 

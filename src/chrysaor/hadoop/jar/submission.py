@@ -109,6 +109,7 @@ class Submission:
             properties | {"mapreduce.job.id": self.id},
             sorted({place.partition("/")[0] for place in places}),
             self._output_place or None,
+            sorted({place for [place] in self._request.all("folder")}),
             links,
             [[(split.number, split.offset) for split in task] for task in tasks],
         )

@@ -1,5 +1,7 @@
 package chrysaor;
 
+import static org.apache.hadoop.fs.ChecksumFileSystem.isChecksumFile;
+
 import java.io.EOFException;
 import java.io.File;
 import java.io.FileNotFoundException;
@@ -8,7 +10,10 @@ import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.net.URI;
 import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
@@ -25,6 +30,9 @@ import org.apache.hadoop.fs.permission.FsPermission;
 /**
  * Every file system of a task. The job sees the paths that its driver saw, in each cloud alike,
  * and behind them are the checked copies in the attempt's folder.
+ *
+ * <p>Of any other path, nobody here knows whether it exists. To say that it does not would let the
+ * job go on to a wrong answer, so asking is an error.
  */
 public final class Sandbox extends RawLocalFileSystem {
   private static final URI LOCAL = URI.create("file:///");
@@ -33,11 +41,15 @@ public final class Sandbox extends RawLocalFileSystem {
   /** For each large input, the start and the end of each range that this task was not given. */
   private static final Map<File, TreeMap<Long, Long>> holes = new HashMap<>();
 
+  /** The folders of which this task has every file. */
+  private static final List<File> whole = new ArrayList<>();
+
   private static File scratch;
   private URI uri;
 
   static void mount(File folder, Records order) {
     scratch = folder;
+    order.all("whole").forEach(record -> whole.add(inside(record[1])));
     for (var hole : order.all("hole")) {
       holes.computeIfAbsent(inside(hole[1]), file -> new TreeMap<>())
           .put(Long.valueOf(hole[2]), Long.valueOf(hole[3]));
@@ -85,11 +97,45 @@ public final class Sandbox extends RawLocalFileSystem {
   public FileStatus getFileStatus(Path path) throws IOException {
     var file = pathToFile(path);
     if (!file.exists()) {
-      throw new FileNotFoundException(path + " does not exist in this task. Under Chrysaor, a task"
-          + " sees only the files that its splits name, and the distributed cache");
+      requireKnown(path);
+      throw new FileNotFoundException("File " + path + " does not exist");
     }
     long length = file.isDirectory() ? 0 : file.length(), blockSize = getDefaultBlockSize(path);
     return new FileStatus(length, file.isDirectory(), 1, blockSize, 0, makeQualified(path));
+  }
+
+  @Override
+  public boolean exists(Path path) {
+    if (pathToFile(path).exists()) {
+      return true;
+    }
+    requireKnown(path);
+    return false;
+  }
+
+  @Override
+  public FileStatus[] listStatus(Path path) throws IOException {
+    if (pathToFile(path).isDirectory()) {
+      requireKnown(path);
+    }
+    var children = super.listStatus(path);
+    Arrays.sort(children); // As in HDFS, and not as this disk has them.
+    return children;
+  }
+
+  private void requireKnown(Path path) {
+    var file = pathToFile(path).toPath();
+    boolean isOwn = !file.startsWith(inside("").toPath());
+    boolean isInWhole = whole.stream().anyMatch(folder -> file.startsWith(folder.toPath()));
+    if (!isOwn && !isInWhole && !isChecksumFile(path)) {
+      throw unseen(path);
+    }
+  }
+
+  private static Error unseen(Path path) {
+    var shown = path.toString().replace(scratch + "/work/", ""); // It is voted on.
+    return new TaskRunner.Unsupported(shown + " is out of a task's sight: it has only the files"
+        + " that its splits name, the distributed cache (-files) and its output folder");
   }
 
   @Override
@@ -109,8 +155,10 @@ public final class Sandbox extends RawLocalFileSystem {
 
   @Override
   public FSDataInputStream open(Path path, int bufferSize) throws IOException {
-    getFileStatus(path);
     var file = pathToFile(path);
+    if (!file.exists() && !isChecksumFile(path)) {
+      throw unseen(path); // Even by a relative path, which the driver may have meant as its own.
+    }
     var stream = new Input(path, file, holes.getOrDefault(file, new TreeMap<>()));
     return new FSDataInputStream(new BufferedFSInputStream(stream, BUFFER_SIZE));
   }

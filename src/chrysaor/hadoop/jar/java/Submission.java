@@ -160,6 +160,7 @@ final class Submission {
     var fs = path.getFileSystem(conf);
     var status = fs.getFileStatus(path);
     if (status.isDirectory()) {
+      request.add("folder", place(path));
       var children = fs.listStatus(path);
       Arrays.sort(children);
       for (var child : children) {
