@@ -147,6 +147,29 @@ class Greedy(Hostile):
         return replace(answer, data=memoryview(bytes(answer.data).ljust(CHUNK_SIZE)))
 
 
+class Boastful(Hostile):
+    """It claims outputs so large that a later step would need the most reducers there can be."""
+
+    def twist(self, finished, attempt):
+        result = replace(NOTHING, size=2**62)
+        return replace(finished, manifest=Manifest(finished.manifest.task, result))
+
+    def _run(self, engine, attempts):
+        for attempt in attempts:
+            if attempt.task.phase == "canary":
+                super()._run(engine, [attempt])
+            else:
+                self._attempts[attempt.id] = attempt
+                self._report(Finished(attempt.id, Manifest(digest_of(attempt.task), NOTHING)))
+
+
+class Sluggish(Hostile):
+    """It votes honestly, and then never ends handing over the bytes."""
+
+    def answer(self, answer):
+        return self.drip() if len(answer.data) > 10 else answer  # Short ones are about staging.
+
+
 class Fuzzing(Hostile):
     """Mostly well-formed nonsense, which keeps it in the run for long."""
 

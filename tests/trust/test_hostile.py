@@ -55,7 +55,7 @@ def usage(pid):
 def survive(cli, enemies, *options, job="wordcount", maps=2):
     """The enemies come first, so they are the first to be given work."""
     clouds = write_clouds(cli, *enemies, cloud(cli, "a"), cloud(cli, "b"))
-    shape = ("--split-size", len(TEXT.encode()) // maps + 1, "--reducers", 2)
+    shape = ("--split-size", len(TEXT.encode()) // maps + 1)
     command = ("run", job, cli.write("in.txt", TEXT), "-o", "out", "--json", "--clouds", clouds)
     with (cli.folder / "log").open("w") as log, (cli.folder / "report").open("w") as report:
         proxy = cli.start(*command, *shape, *options, stdout=report, stderr=log)
@@ -103,8 +103,19 @@ def test_blobs_that_are_longer_than_their_manifest_says(cli):
     assert survive(cli, [enemy(cli, "Greedy", patience=60)])["greedy"]["bad_copies"]
 
 
+def test_a_blob_that_never_ends(cli):
+    assert survive(cli, [enemy(cli, "Sluggish")])["sluggish"]["executions"]
+
+
+def test_a_replica_of_a_whole_job_that_claims_huge_outputs(cli):
+    job = cli.write("two_steps.py", TWO_STEPS)
+    clouds = survive(cli, [enemy(cli, "Boastful")], "--replication", "job", job=job)
+    assert 1000 < clouds["boastful"]["executions"] < 5000
+
+
 @pytest.mark.parametrize("seed", range(2 * ROUNDS))
 def test_fuzz(cli, seed):
-    replication = ("--replication", ["task", "job", "task"][seed % 3])
+    options = ("--replication", ["task", "job", "task"][seed % 3], "--reducers", 2)
     job = cli.write("two_steps.py", TWO_STEPS)
-    survive(cli, [enemy(cli, "Fuzzing", seed, patience=1)], *replication, job=job, maps=8)
+    clouds = survive(cli, [enemy(cli, "Fuzzing", seed, patience=1)], *options, job=job, maps=8)
+    assert clouds["fuzzing"]["executions"] >= 8

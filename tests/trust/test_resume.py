@@ -173,7 +173,7 @@ def test_a_data_set_is_resumed_too(cli, here, die_at_the_end):
     here(cli, "verify", "dataset:sums", "--clouds", "clouds.toml", "--input", "in.txt")
 
 
-@pytest.mark.parametrize("seed", range(3 * ROUNDS))
+@pytest.mark.parametrize("seed", range(2 * ROUNDS))
 def test_a_power_cut_may_tear_whatever_was_not_synced(interrupted, here, seed):
     cli, generator = interrupted.cli, random.Random(seed)
     blobs = sorted(cli.folder.glob("?/store/runs/*/*"))

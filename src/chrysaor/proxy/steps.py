@@ -22,6 +22,7 @@ from chrysaor.task.spec import MAX_PARTITIONS, Blob, Plan, Task, phase_label
 type Writes = tuple[Literal["part", "pairs", "listing"], ...]
 
 _BYTES_PER_REDUCER = 32 * MB
+_MAX_UNVOTED_REDUCERS = 1000  # Within a whole job's replica, sizes are one cloud's word.
 _USUAL_SHRINKAGE = 4  # Of compression, and of a combiner.
 SAMPLED = 10  # Pieces or outputs of each input.
 
@@ -61,7 +62,7 @@ def splits_of(sources: Sequence[Source], options: Options, name: str = "") -> li
     groups: list[list[Source]] = []
     room = 0
     for source in sources:
-        if source.output.size > room:
+        if not groups or source.output.size > room:
             groups.append([])
             room = limit
         groups[-1].append(source)
@@ -87,7 +88,8 @@ def lay_out(
 
 def reducers_for(shape: StepShape, input_size: int, options: Options) -> int:
     share = _BYTES_PER_REDUCER * (_USUAL_SHRINKAGE if shape.combines else 1)
-    return shape.reducers or options.reducers or min(ceil(input_size / share), MAX_PARTITIONS) or 1
+    most = _MAX_UNVOTED_REDUCERS if options.replication == "job" else MAX_PARTITIONS
+    return shape.reducers or options.reducers or min(ceil(input_size / share), most) or 1
 
 
 @dataclass(frozen=True)
