@@ -271,10 +271,10 @@ class Driver:
     async def _investigate(self, cloud: str, reader: Source, failure: Failed) -> list[TaskId]:
         """Which earlier outputs the attempt could not read."""
         self._verdicts.note_failure(cloud, reader, failure)
-        if not (digests := set(failure.unreadable)):
+        if not (digests := dict.fromkeys(failure.unreadable)):
             return []
         await self._session.stager.mend(cloud, reader.phase, reader.number, digests)
-        lost = [s for s in reader.phase.inputs_of(reader.number) if s.output.digest in digests]
+        lost = reader.phase.inputs_among(reader.number, digests)
         for source in lost:
             self._tracker.bad_copy(cloud, source.task)
         return [TaskId(self._phases.index(source.phase), source.number) for source in lost]

@@ -1,7 +1,8 @@
 """A set of tasks that can run at once, and what has been accepted for them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,5 +78,14 @@ class Phase:
         except DecodeError:
             raise JobError(f"{self.tasks[number].label} gave a malformed list of files") from None
 
-    def inputs_of(self, number: int) -> list[Source]:
-        return [*self.reads.get(number, ()), *(self.shuffles.sources if self.shuffles else ())]
+    def inputs_among(self, number: int, digests: Collection[Digest]) -> list[Source]:
+        """Every reduce may ask, so this does not go through all the maps."""
+        read = [source for source in self.reads.get(number, ()) if source.output.digest in digests]
+        return read + [source for each in digests for source in self._shuffled.get(each, ())]
+
+    @cached_property
+    def _shuffled(self) -> dict[Digest, list[Source]]:
+        by_digest: dict[Digest, list[Source]] = {}
+        for source in self.shuffles.sources if self.shuffles else ():
+            by_digest.setdefault(source.output.digest, []).append(source)
+        return by_digest
