@@ -8,7 +8,6 @@ class ChrysaorError(Exception):
     """A failure that the user can act on. Its message is complete without a traceback."""
 
     exit_status: int
-    vote: str | None = None  # The digest of the manifest that recorded it, if a task raised it.
 
 
 class JobError(ChrysaorError):

@@ -21,6 +21,16 @@ ERRATIC = """
 
     job = Job(mapper=lambda line: [(line, uuid.uuid4().hex if line == "third" else "fixed")])
 """
+FAILS_EVERYWHERE = """
+    import os, time
+    from chrysaor import Job
+
+    def fail(line):
+        time.sleep(0 if line == os.environ["CHRYSAOR_CLOUD"] else 1)
+        raise KeyError(line)
+
+    job = Job(mapper=fail)
+"""
 SLOW = """
     import os, subprocess
     from chrysaor import Job, param
@@ -41,6 +51,14 @@ def test_a_bug_in_the_job_shows_one_traceback_with_the_record(cli):
     assert ran.stderr.count("Traceback") == ran.stderr.count('File "') == 1
     assert "yield line, 1 / int(line)" in ran.stderr
     assert not (cli.folder / "out").exists()
+
+
+def test_whole_jobs_that_stop_at_different_tasks_still_report_the_bug(cli):
+    job, text = cli.write("buggy.py", FAILS_EVERYWHERE), cli.write("in.txt", "a\nb\nc\n")
+    clouds = "".join(f"[clouds.{name}]\nengine_options.workers = 3\n" for name in "abc")
+    options = ("--split-size", 2, "--clouds", cli.write("clouds.toml", clouds))
+    ran = cli.run(job, text, *options, "--replication", "job", status=1)
+    assert "KeyError at buggy.py:7, on in.txt, line" in ran.stderr
 
 
 @pytest.mark.parametrize("replication", ["task", "job"])

@@ -20,6 +20,7 @@ from chrysaor.proxy.inputs import Inputs, LocalFiles
 from chrysaor.proxy.installed import installation, sources_of
 from chrysaor.proxy.journal import Journal, new_run_id
 from chrysaor.proxy.ledger import RunLedger
+from chrysaor.proxy.lost_outputs import forget_lost_outputs
 from chrysaor.proxy.options import Options
 from chrysaor.proxy.phase import Paths, Phase
 from chrysaor.proxy.receipt import make_receipt
@@ -98,7 +99,7 @@ class Run:
                 is_worth_resuming = journal is not None
                 try:
                     async with journal.syncing() if journal else nullcontext():
-                        await self._compute(session, ledger, finale)
+                        await self._compute(session, ledger, journal, finale)
                     await asyncio.to_thread(self._publish, destination, ledger.phases)
                     is_worth_resuming = False
                 except (JobError, NotDeterministicError) as error:
@@ -119,7 +120,9 @@ class Run:
         is_embedded = self.tracker.report.embedded
         return digest_of([rules.f, rules.t, options.replication, is_embedded, *code])
 
-    async def _compute(self, session: Session, ledger: RunLedger, finale: Finale) -> None:
+    async def _compute(
+        self, session: Session, ledger: RunLedger, journal: Journal | None, finale: Finale
+    ) -> None:
         rules, names = self.options.rules, list(session.fleet.clouds)
         if not self.stored:  # Where a data set is decides who starts.
             session.fleet.warm(names[: max(rules.f, rules.t) + 1])
@@ -129,14 +132,18 @@ class Run:
             )
             # A whole job is journalled once it has won its vote, and then only delivery is left.
             computed = (phase for phase in layout() if not phase.is_stored)
-            if self.options.replication != "job" or ledger.remembers(next(computed)):
-                for phase in layout():
-                    await driver.run(phase)
-                return
-            whole_job = WholeJob(session, rules, layout)
-            last = whole_job.enter(await whole_job.vote(), ledger)
-        if finale.deliver_to:
-            await self.fetch(session, last, finale.deliver_to)
+            if self.options.replication == "job" and not ledger.remembers(next(computed)):
+                whole_job = WholeJob(session, rules, layout)
+                if winners := await whole_job.vote():
+                    last = whole_job.enter(winners, ledger)
+                    if finale.deliver_to:
+                        await self.fetch(session, last, finale.deliver_to)
+                    return
+                self.tracker.say("the vote on the whole job gave no output; voting on each task")
+            for phase in layout():
+                if journal and phase.area and not phase.is_stored:
+                    await forget_lost_outputs(journal, phase, session.fleet)
+                await driver.run(phase)
 
     async def fetch(self, session: Session, phase: Phase, deliver_to: Paths) -> None:
         """Deliver outputs that were accepted earlier."""

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 
-from chrysaor.digests import Digest, digest_of
+from chrysaor.digests import Digest
 from chrysaor.errors import (
     ChrysaorError,
     InputError,
@@ -56,7 +56,6 @@ class Verdicts:
             record = f", on {fault.record}" if fault.record else ""
             headline = one_line(f"{task.label} failed with {fault.what}{where}{record}")
             error = JobError(f"{headline}\n{quoted(finished.log + finished.traceback)}")
-        error.vote = digest_of(finished.manifest)
         return error
 
     def no_quorum(self, task: str, reason: str) -> ChrysaorError:

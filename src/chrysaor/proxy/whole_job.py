@@ -1,23 +1,27 @@
 """Job-level replication, as in Medusa: each seat runs the whole job, and only its end is voted on.
 
 It is the same coordinator with a single task. Each attempt at that task is an unreplicated run.
+It only ever agrees on an output. Why there is none is left for a vote on each task to find out.
 """
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from chrysaor.digests import Digest, digest_of
-from chrysaor.errors import ChrysaorError, NoQuorumError
+from chrysaor.errors import NoQuorumError
 from chrysaor.protocol import events
 from chrysaor.protocol.coordinator import Coordinator
 from chrysaor.protocol.events import Rules
 from chrysaor.proxy.driver import TICK_SECONDS, Driver, Session
 from chrysaor.proxy.ledger import RunLedger
 from chrysaor.proxy.phase import Phase, Source, Verified
-from chrysaor.proxy.verdicts import Disagreements, Verdicts
 
 type Layout = Callable[[], Iterator[Phase]]
+
+# Honest replicas may each stop at another of a job's failing tasks, so all errors vote alike.
+_FAILED = "failed"
 
 
 @dataclass
@@ -27,7 +31,6 @@ class Replica:
     cloud: str
     seat: int = 0
     phases: list[Phase] = field(default_factory=list)
-    error: ChrysaorError | None = None
 
     async def run(self, session: Session, layout: Layout, timeout_seconds: float) -> None:
         rules = Rules(0, 0, 0, timeout_seconds)
@@ -46,17 +49,14 @@ class Replica:
         ]
 
     @property
-    def vote(self) -> Digest:
-        if self.error and self.error.vote:
-            return self.error.vote
-        return digest_of([manifest for _, manifest in self.manifests])
+    def has_failed(self) -> bool:
+        """By the job's own error."""
+        results = (result for phase in self.phases for result in phase.results.values())
+        return any(result.manifest.fault for result in results)
 
-    def first_difference(self, other: Replica) -> tuple[Source, Disagreements] | None:
-        for (ours, one), (theirs, two) in zip(self.manifests, other.manifests, strict=False):
-            if one != two:
-                first, second = (s.phase.results[s.number].manifest.result for s in (ours, theirs))
-                return ours, {self.cloud: (first, second)}
-        return None
+    @property
+    def vote(self) -> Digest:
+        return _FAILED if self.has_failed else digest_of([each for _, each in self.manifests])
 
 
 class WholeJob:
@@ -65,13 +65,12 @@ class WholeJob:
         # The timeout is for tasks, and each replica keeps it for its own.
         outer = Rules(rules.f, rules.t, rules.repeats, task_timeout_seconds=float("inf"))
         self._coordinator = Coordinator(outer, [c.traits for c in session.fleet.clouds.values()])
-        self._verdicts = Verdicts(session.fleet, rules.t)
         self._inbox: asyncio.Queue[events.Event | Exception] = asyncio.Queue()
         self._running: dict[int, asyncio.Task[None]] = {}
         self._finished: list[Replica] = []
 
     async def vote(self) -> list[Replica]:
-        """The replicas that agree, once they are a quorum."""
+        """The replicas that agree, once they are a quorum. Empty if they agree on no output."""
         fleet = self._session.fleet
         fleet.watchers.add(self._inbox.put_nowait)
         for name in fleet.down:
@@ -79,7 +78,7 @@ class WholeJob:
         self._inbox.put_nowait(events.PhaseAdded(1))
         try:
             while True:
-                if winners := await self._handle(await self._next_event()):
+                if (winners := self._handle(await self._next_event())) is not None:
                     return winners
         finally:
             fleet.watchers.discard(self._inbox.put_nowait)
@@ -115,37 +114,33 @@ class WholeJob:
             raise event
         return event
 
-    async def _handle(self, event: events.Event) -> list[Replica]:
+    def _handle(self, event: events.Event) -> list[Replica] | None:
         for command in self._coordinator.handle(event, asyncio.get_running_loop().time()):
             match command:
+                case events.Start(cloud) if self._lacks_input(cloud):
+                    return []
                 case events.Start(cloud, attempts):
                     for id, _, seat in attempts:
                         self._running[id] = asyncio.create_task(self._run(id, Replica(cloud, seat)))
                 case events.Cancel(_, ids):
                     for id in ids:
                         self._running[id].cancel()
-                case events.Accept(_, vote):
-                    winners = [replica for replica in self._finished if replica.vote == vote]
-                    if winners[-1].error:
-                        raise winners[-1].error
-                    return winners
-                case events.NoQuorum(_, reason):
-                    raise self._verdicts.no_quorum("the whole job", reason)
-                case events.NotDeterministic(_, witnesses):
-                    cloud, votes = next(iter(witnesses.items()))
-                    own = {r.vote: r for r in self._finished if r.cloud == cloud}
-                    found = own[votes[0]].first_difference(own[votes[1]])
-                    anywhere = own[votes[0]].phases[-1].sources[0], {cloud: (None, None)}
-                    raise await self._verdicts.not_deterministic(*(found or anywhere))
-        return []
+                case events.Accept(_, vote) if vote != _FAILED:
+                    return [replica for replica in self._finished if replica.vote == vote]
+                case events.JobFailed() | events.NoQuorum() | events.NotDeterministic():
+                    return []
+        return None
+
+    def _lacks_input(self, cloud: str) -> bool:
+        """A replica knows only its own cloud, so it cannot be sent a data set from another."""
+        stored = takewhile(lambda phase: phase.is_stored, self._layout())
+        return any(cloud not in each.holders for phase in stored for each in phase.results.values())
 
     async def _run(self, id: int, replica: Replica) -> None:
         try:
             await replica.run(self._session, self._layout, self._rules.task_timeout_seconds)
         except Exception as error:
-            if isinstance(error, ChrysaorError) and error.vote:
-                replica.error = error
-            else:
+            if not replica.has_failed:
                 is_the_clouds = isinstance(error, NoQuorumError)
                 is_the_clouds |= replica.cloud in self._session.fleet.down
                 self._inbox.put_nowait(
@@ -153,4 +148,4 @@ class WholeJob:
                 )
                 return
         self._finished.append(replica)
-        self._inbox.put_nowait(events.Voted(replica.cloud, id, replica.vote, bool(replica.error)))
+        self._inbox.put_nowait(events.Voted(replica.cloud, id, replica.vote, replica.has_failed))
