@@ -6,6 +6,7 @@ import pytest
 from chrysaor import Job
 from chrysaor.task.attempt import MIN_MEMORY
 from chrysaor.task.spool import Spool
+from chrysaor.task.values import unpack
 from tests.harness import parts
 from tests.jobs.generated import SHAPES, generate, listing
 
@@ -22,9 +23,22 @@ def test_output_equals_the_reference(write, request, shape, seed):
 
 
 @pytest.mark.parametrize("shape", ["combiner", "sorted", "sum"])
-def test_the_clouds_agree_with_the_reference(write, shape):
-    case = generate(shape, "in the clouds")
-    case.check(case.job.run(write("in", case.text), quiet=True, **case.options))
+def test_the_command_line_agrees_with_the_reference(cli, shape):
+    for name in "jobs/generated.py", "task/specimens.py":
+        cli.write(f"tests/{name}", (Path(__file__).parent.parent / name).read_bytes())
+    cli.write(
+        "job.py",
+        f"""
+        from chrysaor.task.values import pack
+        from tests.jobs.generated import generate
+
+        job = generate({shape!r}, "clouds").job.then(lambda *pair: [(pack(pair).hex(), None)])
+        """,
+    )
+    case = generate(shape, "clouds")
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in case.options.items()]
+    cli.run("job.py", cli.write("in", case.text), *options, "--output-format", "lines")
+    case.check(unpack(bytes.fromhex(line)) for line in cli.lines())
 
 
 def test_spilling_never_changes_a_byte(write, tiny_runs, monkeypatch):
