@@ -1,79 +1,24 @@
-"""Starts a run and shows its progress. The command line and `Job.run` both come through here."""
+"""What is behind `Job.run` and `Job.run_here`."""
 
-import asyncio
 import os
-import threading
-from collections.abc import Coroutine, Mapping, Sequence
-from concurrent.futures import Future
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from chrysaor.errors import UsageError, blaming_the_machine
+from chrysaor.errors import UsageError
 from chrysaor.job.model import Job
+from chrysaor.launching import destination_for, launch, wait_for
 from chrysaor.proxy.config import clouds_for
-from chrysaor.proxy.data_sets import DataSet, Record, forget, read_record
-from chrysaor.proxy.delivery import Destination, Folder, Objects
+from chrysaor.proxy.data_sets import Record, forget, read_record
 from chrysaor.proxy.inputs import DATA_SET, find_inputs
-from chrysaor.proxy.inputs import Inputs as FoundInputs
 from chrysaor.proxy.journal import new_run_id
 from chrysaor.proxy.options import Options, PathLike
 from chrysaor.proxy.python_jobs import from_object
-from chrysaor.proxy.report import Report
-from chrysaor.proxy.reputation import remembered
 from chrysaor.proxy.run import Run
 from chrysaor.proxy.visits import visit, without_engine
 from chrysaor.proxy.workload import Workload
 from chrysaor.result import Input, Inputs, Result
-from chrysaor.ui.progress import check_report_path, watching
-
-
-def launch(
-    workload: Workload,
-    given: Mapping[str, Sequence[str]],
-    output: str | None,
-    options: Options,
-    pairs: Path | None = None,
-) -> Report:
-    """Run a workload of any kind. `pairs` is a folder that also gets the results as pairs."""
-    inputs = find_inputs(given, workload.formats)
-    if workload.program.kind != "python" and (inputs.data_sets or str(output).startswith(DATA_SET)):
-        raise UsageError("a Hadoop job reads and writes files; data sets hold a Python job's pairs")
-    destination = _destination(output, workload, inputs, options, pairs)
-    check_report_path(options, output, _own_files(workload, inputs, options))
-    return carry_out(Run(workload, inputs, options, output or ""), destination)
-
-
-def carry_out(run: Run, destination: Destination) -> Report:
-    with remembered(run.chooser, run.tracker), watching(run.tracker, run.options):
-        wait_for(run.execute(destination))
-    return run.tracker.report
-
-
-def wait_for[T](work: Coroutine[Any, Any, T]) -> T:
-    """In a thread of its own, because a notebook's main thread already has an event loop."""
-    started: Future[asyncio.Task[Any]] = Future()
-    outcome: Future[T] = Future()
-
-    async def main() -> T:
-        started.set_result(task := asyncio.create_task(work))
-        return await task
-
-    def serve() -> None:
-        try:
-            outcome.set_result(asyncio.run(main()))
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=serve, name="chrysaor", daemon=True).start()
-    try:
-        with blaming_the_machine():
-            return outcome.result()
-    finally:
-        if not outcome.done():  # Ctrl-C. The clouds are told to stop before it is passed on.
-            task = started.result()
-            task.get_loop().call_soon_threadsafe(task.cancel)
-            outcome.exception()
 
 
 def run_job(job: Job, inputs: Inputs, output: PathLike | None, given: dict[str, Any]) -> Result:
@@ -84,8 +29,11 @@ def run_job(job: Job, inputs: Inputs, output: PathLike | None, given: dict[str, 
     result = Result(target or "")
     result.report = launch(workload, named, target, options, result.folder)
     if result.output.startswith(DATA_SET):
+        name = result.output.removeprefix(DATA_SET)
+        record = read_record(name)
+        result.is_current = lambda: read_record(name) == record
         result.fetch = partial(_fetch, workload, result.output, options)
-        result.discard = partial(_discard, result.output.removeprefix(DATA_SET), options)
+        result.discard = partial(_discard, name, options)
     return result
 
 
@@ -99,7 +47,7 @@ def run_job_here(
     found = find_inputs(_named(inputs), workload.formats)
     target = None if output is None else os.fspath(output)
     result = Result(target or "")
-    destination = _destination(target, workload, found, options, result.folder)
+    destination = destination_for(target, workload, found, options, result.folder)
     result.report = run_here(job, workload, found, destination, options)
     return result
 
@@ -125,30 +73,6 @@ def _discard(name: str, options: Options) -> None:
         wait_for(discard(record))
 
 
-def _destination(
-    output: str | None,
-    workload: Workload,
-    inputs: FoundInputs,
-    options: Options,
-    pairs: Path | None,
-) -> Destination:
-    if output is None:
-        return Destination(pairs=pairs)
-    if not output:
-        raise UsageError("the output's name is empty")
-    if output.startswith(DATA_SET):
-        return DataSet(output.removeprefix(DATA_SET), overwrite=options.overwrite)
-    if "://" in output:
-        return Objects(output, overwrite=options.overwrite, pairs=pairs)
-    protected = _own_files(workload, inputs, options)
-    return Folder(output, protected, overwrite=options.overwrite, pairs=pairs)
-
-
-def _own_files(workload: Workload, inputs: FoundInputs, options: Options) -> list[str]:
-    named = (workload.name, options.clouds, *options.files)
-    return [*inputs.all_files, *(os.fspath(p) for p in named if p and Path(p).is_file())]
-
-
 def _named(inputs: Inputs) -> dict[str, list[str]]:
     by_name = inputs if isinstance(inputs, Mapping) else {"": inputs}
     return {
@@ -164,4 +88,5 @@ def _address(input: Input) -> str:
         return os.fspath(input)
     if not input.output.startswith(DATA_SET):
         raise UsageError(f'a result is an input only if its output was "{DATA_SET}NAME"')
+    input.check_current()
     return input.output

@@ -49,7 +49,7 @@ def run_here(
                     manifest = publish(workspace, PythonRuntime(workspace, job).run())
                     phase.results[task.number] = Verified(manifest, ())
                     _deliver(workspace, phase)
-                ledger.enter(phase, task.number, "")
+                ledger.enter(phase, task.number)
         tracker.finished(None)
         receipt = make_receipt(workload, ledger.phases, tracker.report, files.piece_size)
         destination.publish(phase, receipt)

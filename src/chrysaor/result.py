@@ -29,6 +29,7 @@ class Result:
         scratch = Scratch(home("tmp"))
         self.folder = scratch.path
         self.fetch: Callable[[Path], None] | None = None  # For pairs that are still in the clouds.
+        self.is_current: Callable[[], bool] = lambda: True
         self.discard: Callable[[], None] | None = None
         weakref.finalize(self, _remove, scratch, os.getpid())
 
@@ -44,7 +45,12 @@ class Result:
         """Remove the data set that this result was written to, from the clouds too."""
         if not self.discard:
             raise UsageError('only a result whose output was "dataset:NAME" can be deleted')
-        self.discard()
+        if self.is_current():  # Or the name is now that of another run's data.
+            self.discard()
+
+    def check_current(self) -> None:
+        if not self.is_current():
+            raise UsageError(f"{self.output} has been replaced or deleted since this run wrote it")
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
         from chrysaor.task.pairs import as_tuples
@@ -58,6 +64,7 @@ class Result:
         from chrysaor.task.pairs import read_blocks
 
         if self.fetch:
+            self.check_current()
             self.fetch(self.folder)
             self.fetch = None
         for path in sorted(self.folder.glob("part-*"), key=lambda p: (len(p.name), p.name)):

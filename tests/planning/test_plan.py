@@ -1,7 +1,7 @@
 import pytest
 from pytest import approx
 
-from chrysaor.api import wait_for
+from chrysaor.launching import wait_for
 from chrysaor.proxy import specimens
 from chrysaor.proxy.inputs import LocalFiles, find_inputs
 from chrysaor.proxy.options import Options

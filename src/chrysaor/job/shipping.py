@@ -22,6 +22,7 @@ class Shipment:
     def __init__(self) -> None:
         self.files: dict[str, bytes] = {}
         self.packages: set[str] = set()
+        self.sources: list[Path] = []
         self._size = 0
 
     def add_source(self, path: Path, root: Path) -> None:
@@ -84,6 +85,7 @@ class Shipment:
                 "files an input, or install them in the clouds"
             )
         content = path.read_bytes()
+        self.sources.append(path)
         if self.files.setdefault(name, content) != content:
             raise UsageError(f"two different files would both be shipped as {name}")
 

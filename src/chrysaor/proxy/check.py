@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from chrysaor.errors import UsageError
+from chrysaor.proxy.fleet import Fleet
 from chrysaor.proxy.journal import new_run_id
 from chrysaor.proxy.run import Run
 from chrysaor.proxy.steps import Finale, lay_out, sample_of
@@ -30,14 +31,17 @@ async def check(run: Run) -> int:
             layout = partial(lay_out, run.workload, splits, run.options, Finale(("part",)))
             for replica in (first, second):
                 await replica.run(session, layout, run.options.task_timeout)
-            if difference := first.first_difference(second):
-                source, seen = difference
-                if output := seen[first.cloud][1]:  # The first cloud compares the two.
-                    theirs = await session.fleet.connection(second.cloud)
-                    download = Download(theirs, session.fleet.area, output)
-                    ours = await session.fleet.connection(first.cloud)
-                    await relay(download, ours, None, durable=False)
-                raise await Verdicts(session.fleet, 0).not_deterministic(source, seen)
+            await _compare(session.fleet, first, second)
         finally:
             await session.fleet.discard([session.fleet.area])
     return sum(piece.size for split in splits for piece in split.pieces)
+
+
+async def _compare(fleet: Fleet, first: Replica, second: Replica) -> None:
+    for (ours, one), (theirs, other) in zip(first.manifests, second.manifests, strict=True):
+        if one != other:
+            # The first cloud finds the record that differs, so it needs both outputs.
+            download = Download(await fleet.connection(second.cloud), fleet.area, theirs.output)
+            await relay(download, await fleet.connection(first.cloud), None, durable=False)
+            seen = {first.cloud: (ours.output, theirs.output)}
+            raise await Verdicts(fleet, 0).not_deterministic(ours, seen)

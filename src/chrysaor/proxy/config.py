@@ -80,6 +80,13 @@ class Cloud:
         return Path(self.config.store) if is_here else None
 
     @property
+    def folders_here(self) -> list[Path]:
+        """Its store and its replicas, if those are folders on the proxy's machine."""
+        places = () if self.config.link else (self.config.store, *self.config.replicas.values())
+        paths = (place.removeprefix("file://") for place in places)
+        return [Path(path) for path in paths if "://" not in path]
+
+    @property
     def is_brokered(self) -> bool:
         return (self.config.link or "").startswith(("amqp://", "amqps://"))
 

@@ -5,6 +5,7 @@ import itertools
 import os
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from chrysaor.sizes import MB
 from chrysaor.stores.secrets import without_secrets
 from chrysaor.task.attempt import Attempt, Failed, Finished
 
+_CANARY_RETRIES = 2  # It can have an accident like any task.
 _MAX_HELD = 64 * MB
 # Votes are hashed and may be kept. A few honest ones are large, with all of a job's bad records.
 _ROOM_FOR_VOTES, _ROOM_PER_VOTE = 32 * MB, MB // 4
@@ -125,7 +127,13 @@ class Connection:
                 self._canary = [(replace(canary, id=0), canary_endings.put_nowait)]
                 group.create_task(self._listen())
                 on_welcome(self)
-                await judge(self, await canary_endings.get())
+                for _ in range(_CANARY_RETRIES):
+                    with suppress(UnfitError):
+                        await judge(self, await canary_endings.get())
+                        break
+                    self.start([(replace(canary, id=self.next_id()), canary_endings.put_nowait)])
+                else:
+                    await judge(self, await canary_endings.get())
                 held, self._held = self._held, None
                 for listener, ending in held:
                     listener(ending)

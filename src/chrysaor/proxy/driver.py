@@ -25,6 +25,7 @@ from chrysaor.signing import Vote
 from chrysaor.task.attempt import Attempt, Failed
 from chrysaor.task.blob import CorruptError
 from chrysaor.task.spec import Output, Task
+from chrysaor.text import quoted
 
 TICK_SECONDS = 0.25
 
@@ -37,7 +38,7 @@ class Ledger(Protocol):
     def recall(self, phase: Phase) -> None:
         """Fill in those that are known already."""
 
-    def enter(self, phase: Phase, number: int, log: str) -> None: ...
+    def enter(self, phase: Phase, number: int) -> None: ...
 
     def outvoted(self, cloud: str, task: Task) -> None: ...
 
@@ -288,10 +289,13 @@ class Driver:
             for vote in self._votes.pop(accept.task)[accept.manifest]
             if (seat := (vote.cloud, vote.seat - self._first_seat)) in accept.seats
         }
-        finished = self._latest.finished
+        finished, task = self._latest.finished, phase.tasks[number]
         phase.results[number] = Verified(finished.manifest, tuple(votes[s] for s in sorted(votes)))
         if self._ledger:
-            self._ledger.enter(phase, number, finished.log)
+            self._ledger.enter(phase, number)
+            if finished.log and finished.manifest.result and task.phase != "sample":
+                where = f"{task.label}, in cloud {self._latest.vote.cloud},"  # Logs are not voted.
+                self._tracker.say(f"{where} printed:\n{quoted(finished.log)}")
 
     # Copies
 

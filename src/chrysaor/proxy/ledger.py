@@ -12,7 +12,7 @@ from chrysaor.proxy.options import Options
 from chrysaor.proxy.phase import Phase, Verified
 from chrysaor.proxy.tracker import Tracker
 from chrysaor.task.spec import Task
-from chrysaor.text import one_line, quoted
+from chrysaor.text import one_line
 
 # Their identity does not cover the content of the files that they look at.
 _NEVER_JOURNALLED = ("list", "survey")
@@ -60,15 +60,13 @@ class RunLedger:
                 phase.results[number] = entry
                 self._count(task, entry, resumed=True)
 
-    def enter(self, phase: Phase, number: int, log: str) -> None:
+    def enter(self, phase: Phase, number: int) -> None:
         task, result = phase.tasks[number], phase.results[number]
         if result.manifest.result:
             if result.manifest.falsified:
                 self._accept_forgery(task)
             elif self._journal and task.phase not in _NEVER_JOURNALLED:
                 self._journal.append(result)
-            if log and task.phase != "sample":
-                self._tracker.say(f"{task.label} printed:\n{quoted(log)}")
         self._count(task, result, resumed=False)
 
     def outvoted(self, cloud: str, task: Task) -> None:

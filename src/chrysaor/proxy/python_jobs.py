@@ -98,4 +98,5 @@ def _workload(
         {source: resolve(format, options.encoding) for source, format in job.formats.items()},
         tuple(sorted(shipment.packages)),
         writes_table=output_format in TABLE_FORMATS,
+        sources=shipment.sources,
     )

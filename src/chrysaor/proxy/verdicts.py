@@ -55,7 +55,8 @@ class Verdicts:
             where = f" at {fault.code}" if fault.code else ""
             record = f", on {fault.record}" if fault.record else ""
             headline = one_line(f"{task.label} failed with {fault.what}{where}{record}")
-            error = JobError(f"{headline}\n{quoted(finished.log + finished.traceback)}")
+            told = quoted(finished.log + finished.traceback)
+            error = JobError(f"{headline}; cloud {last_vote.vote.cloud} says:\n{told}")
         return error
 
     def no_quorum(self, task: str, reason: str) -> ChrysaorError:

@@ -93,7 +93,7 @@ class WholeJob:
             for number, result in first.results.items() if not first.is_stored else ():
                 votes = [vote for phase in (first, *others) for vote in phase.results[number].votes]
                 first.results[number] = Verified(result.manifest, tuple(dict.fromkeys(votes)))
-                ledger.enter(first, number, "")
+                ledger.enter(first, number)
         accepted = {source.task.label: manifest for source, manifest in winners[0].manifests}
         outvoted = {
             (replica.cloud, source.task.label): source.task

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import msgspec
 
@@ -29,6 +30,7 @@ class Workload:
     part_name: str = "part-{:05d}"
     packs_pieces: bool = True  # Whether a map task may read several pieces, and so several files.
     writes_table: bool = False  # Whether all of its parts must have the same columns.
+    sources: Sequence[Path] = ()  # The files that it was made of, which no output may replace.
 
     @cached_property
     def encoded(self) -> bytes:

@@ -10,7 +10,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import override
 
-from chrysaor.api import carry_out
 from chrysaor.errors import ChrysaorError, JobError, UsageError, blaming_the_machine
 from chrysaor.hadoop.jar import bundles
 from chrysaor.hadoop.jar.records import Message, Record, encode, messages
@@ -18,6 +17,7 @@ from chrysaor.hadoop.jar.settings import counter_parts
 from chrysaor.hadoop.jar.shim import compiled_shim, environment_with, find_hadoop
 from chrysaor.hadoop.jar.submission import Submission
 from chrysaor.home import home
+from chrysaor.launching import carry_out
 from chrysaor.proxy.config import clouds_for
 from chrysaor.proxy.delivery import RECEIPT, Destination
 from chrysaor.proxy.options import Options

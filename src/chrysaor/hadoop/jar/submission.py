@@ -73,7 +73,7 @@ class Submission:
                 )
         program = Program("jar", msgspec.msgpack.encode(settings, order="sorted"), contents)
         step = StepShape(bool(self.reducers), self.reducers or None)
-        workload = Workload(self.name, program, [step], {"": Blocks()})
+        workload = Workload(self.name, program, [step], {"": Blocks()}, sources=[*files.values()])
         return workload, SplitFiles(tasks, workload, options, self.folder)
 
     def _splits(self) -> list[JobSplit]:

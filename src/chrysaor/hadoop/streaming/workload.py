@@ -59,6 +59,7 @@ def make_workload(
         tuple(sorted(shipment.packages)),
         part_name="part-{:05d}" + (f".{codec}" if codec else ""),
         packs_pieces=False,  # A mapper is told which file it reads.
+        sources=shipment.sources,
     )
 
 

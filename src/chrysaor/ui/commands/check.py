@@ -6,7 +6,7 @@ It finds most jobs that could never win a vote, before a cloud is paid for them.
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from chrysaor.api import wait_for
+from chrysaor.launching import wait_for
 from chrysaor.proxy.check import check
 from chrysaor.proxy.inputs import find_inputs, name_inputs
 from chrysaor.proxy.python_jobs import from_file

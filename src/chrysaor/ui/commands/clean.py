@@ -7,9 +7,9 @@ users are left alone. The exit status is 4 if a cloud could not be cleaned.
 from argparse import ArgumentParser
 from collections.abc import Iterator, Sequence
 
-from chrysaor.api import wait_for
 from chrysaor.errors import NoQuorumError
 from chrysaor.home import home
+from chrysaor.launching import wait_for
 from chrysaor.proxy.cleaning import Cleaning, Cleared, clean
 from chrysaor.proxy.config import embedded, read_clouds
 from chrysaor.proxy.data_sets import data_set_names, forget

@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from chrysaor.api import launch
 from chrysaor.errors import JobError
 from chrysaor.job.generator import generate
+from chrysaor.launching import launch
 from chrysaor.proxy.options import Options
 from chrysaor.proxy.python_jobs import from_file
 from chrysaor.sizes import MB

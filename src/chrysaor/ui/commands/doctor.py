@@ -7,8 +7,8 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from chrysaor.api import wait_for
 from chrysaor.errors import UsageError
+from chrysaor.launching import wait_for
 from chrysaor.proxy.config import clouds_for
 from chrysaor.proxy.doctor import examine
 from chrysaor.proxy.options import Options

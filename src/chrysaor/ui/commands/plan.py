@@ -11,7 +11,7 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from chrysaor.api import wait_for
+from chrysaor.launching import wait_for
 from chrysaor.planning.plan import make_plan
 from chrysaor.proxy.history import remember_work
 from chrysaor.proxy.inputs import DATA_SET, find_inputs, name_inputs

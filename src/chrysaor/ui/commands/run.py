@@ -9,7 +9,7 @@ __lazy_modules__ = ["chrysaor.api", "chrysaor.proxy.inputs", "chrysaor.proxy.pyt
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from chrysaor.api import launch
+from chrysaor.launching import launch
 from chrysaor.proxy.inputs import name_inputs
 from chrysaor.proxy.python_jobs import from_file
 from chrysaor.ui.arguments import add_python_job, add_run_options, options_from

@@ -9,9 +9,9 @@ __lazy_modules__ = ["chrysaor.api"]
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from chrysaor.api import launch
 from chrysaor.hadoop.streaming.command_line import add_streaming_options, job_from
 from chrysaor.hadoop.streaming.workload import local_path
+from chrysaor.launching import launch
 from chrysaor.ui.arguments import add_run_options, options_from
 
 
