@@ -121,6 +121,13 @@ class Endless(Hostile):
         self.drip()
 
 
+class Unlucky(Hostile):
+    """It is honest, and the worker of its first canary dies."""
+
+    def _report(self, outcome):
+        super()._report(Failed(0, "its process was killed") if outcome.attempt == 0 else outcome)
+
+
 class Coy(Hostile):
     """It has a heartbeat, never says who it is, and floods its standard error."""
 

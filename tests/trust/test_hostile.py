@@ -84,6 +84,11 @@ def test_each_breach_of_the_protocol_puts_its_cloud_out(cli):
         assert clouds[kind]["outages"] and reason in clouds[kind]["reason"], kind
 
 
+def test_one_accident_in_the_canary_puts_no_cloud_out(cli):
+    clouds = survive(cli, [enemy(cli, "Unlucky", patience=60)], "-f", 2)
+    assert clouds["unlucky"]["executions"] and not clouds["unlucky"]["outages"]
+
+
 def test_a_message_that_never_ends(cli):
     assert survive(cli, [enemy(cli, "Endless")])["a"]["executions"]
 
