@@ -3,7 +3,7 @@
 import asyncio
 import os
 import threading
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from chrysaor.proxy.report import Report
 from chrysaor.proxy.reputation import remembered
 from chrysaor.proxy.run import Run
 from chrysaor.proxy.workload import Workload
-from chrysaor.ui.progress import check_report_path, watching
+from chrysaor.ui.progress import watching
 
 
 def launch(
@@ -67,6 +67,23 @@ def wait_for[T](work: Coroutine[Any, Any, T]) -> T:
             task = started.result()
             task.get_loop().call_soon_threadsafe(task.cancel)
             outcome.exception()
+
+
+def check_report_path(options: Options, output: str | None, protected: Iterable[str]) -> None:
+    """Before the run, so that hours of it do not end in a report that cannot be written."""
+    if options.report is None:
+        return
+    path, refusal = Path(options.report).resolve(), None
+    if output and path.is_relative_to(Path(output).resolve()):
+        refusal = "it would be inside the output, which holds only verified files"
+    elif path.is_dir():
+        refusal = "it is a folder"
+    elif not os.access(path if path.exists() else f"{path.parent}/.", os.W_OK):
+        refusal = "its folder is missing, or it cannot be written"
+    elif path.exists() and any(map(path.samefile, protected)):
+        refusal = "the job reads that file"
+    if refusal:
+        raise UsageError(f"--report {os.fspath(options.report)}: {refusal}")
 
 
 def destination_for(

@@ -3,14 +3,12 @@
 __lazy_modules__ = ["chrysaor.ui.page.server", "chrysaor.ui.page.view"]
 
 import json
-import os
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from chrysaor.errors import UsageError
 from chrysaor.proxy.options import Options
 from chrysaor.proxy.tracker import Tracker
 from chrysaor.sizes import format_size
@@ -21,23 +19,6 @@ from chrysaor.ui.summary import summarize
 
 _LOG_EVERY_SECONDS = 10
 _LIVE_AFTER_SECONDS = 0.5  # A short job is not made to wait for Rich.
-
-
-def check_report_path(options: Options, output: str | None, protected: Iterable[str]) -> None:
-    """Before the run, so that hours of it do not end in a report that cannot be written."""
-    if options.report is None:
-        return
-    path, refusal = Path(options.report).resolve(), None
-    if output and path.is_relative_to(Path(output).resolve()):
-        refusal = "it would be inside the output, which holds only verified files"
-    elif path.is_dir():
-        refusal = "it is a folder"
-    elif not os.access(path if path.exists() else f"{path.parent}/.", os.W_OK):
-        refusal = "its folder is missing, or it cannot be written"
-    elif path.exists() and any(map(path.samefile, protected)):
-        refusal = "the job reads that file"
-    if refusal:
-        raise UsageError(f"--report {os.fspath(options.report)}: {refusal}")
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from chrysaor.hadoop.jar.settings import counter_parts
 from chrysaor.hadoop.jar.shim import compiled_shim, environment_with, find_hadoop
 from chrysaor.hadoop.jar.submission import Submission
 from chrysaor.home import home
-from chrysaor.launching import carry_out
+from chrysaor.launching import carry_out, check_report_path
 from chrysaor.proxy.config import clouds_for
 from chrysaor.proxy.delivery import RECEIPT, Destination
 from chrysaor.proxy.options import Options
@@ -26,7 +26,6 @@ from chrysaor.proxy.run import Run
 from chrysaor.proxy.steps import Finale
 from chrysaor.scratch import Scratch
 from chrysaor.text import one_line
-from chrysaor.ui.progress import check_report_path
 
 
 def run_jar(jar: Path, arguments: Sequence[str], options: Options) -> None:
