@@ -1,6 +1,7 @@
 """Which package may import which. docs/design.md gives the reasons."""
 
 import ast
+import re
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -72,6 +73,6 @@ def test_only_the_tasks_side_unpickles():
     loaders = {
         path.relative_to(ROOT).as_posix()
         for path in ROOT.rglob("*.py")
-        if any(call in path.read_text() for call in ("pickle.load", "Unpickler", "eval(", "exec("))
+        if re.search(r"pickle\.load|Unpickler|\b(eval|exec)\(", path.read_text())
     }
     assert loaders == {"job/loading.py"}

@@ -15,6 +15,7 @@ import pytest
 from chrysaor.errors import InputError, UsageError
 from chrysaor.hadoop.streaming import archives, programs, records
 from chrysaor.hadoop.streaming.hashing import hash_lines
+from chrysaor.proxy.options import MIN_MEMORY
 from chrysaor.task import pairs
 from chrysaor.task.runtime import FaultError
 from tests.hadoop.streaming_here import parse, run, stream
@@ -70,7 +71,7 @@ def test_values_keep_their_order_through_spills_and_merges(monkeypatch, combiner
         "-D mapred.output.key.comparator.class=KeyFieldBasedComparator "
         f"-D mapred.text.key.comparator.options=-nr -mapper cat {combiner} -reducer cat",
         split_size=30_000,
-        memory=400_000_000,
+        memory=MIN_MEMORY,
     )
     rows.sort(key=lambda row: -row[0])
     assert part.decode() == "".join(f"{key}\t{n}\n" for key, n in rows)

@@ -1,5 +1,6 @@
 """What a user is told when a run cannot succeed."""
 
+import re
 import signal
 
 import pytest
@@ -58,7 +59,8 @@ def test_whole_jobs_that_stop_at_different_tasks_still_report_the_bug(cli):
     clouds = "".join(f"[clouds.{name}]\nengine_options.workers = 3\n" for name in "abc")
     options = ("--split-size", 2, "--clouds", cli.write("clouds.toml", clouds))
     ran = cli.run(job, text, *options, "--replication", "job", status=1)
-    assert "KeyError at buggy.py:7, on in.txt, line" in ran.stderr
+    place = "(line 1|the line at byte [24])"  # Any of the three tasks may be the first to fail.
+    assert re.search(f"KeyError at buggy.py:7, on in.txt, {place}", ran.stderr)
 
 
 @pytest.mark.parametrize("replication", ["task", "job"])

@@ -5,11 +5,11 @@ from urllib.parse import urlsplit
 import pytest
 
 from chrysaor.errors import UsageError
+from chrysaor.launching import check_report_path
 from chrysaor.proxy.options import Options
 from chrysaor.task.spec import Skipped
 from chrysaor.ui.page.server import serving
 from chrysaor.ui.page.view import render
-from chrysaor.ui.progress import check_report_path
 from tests.harness import eventually, prose
 from tests.ui.reports import large_report
 

@@ -56,7 +56,7 @@ class Verdicts:
             record = f", on {fault.record}" if fault.record else ""
             headline = one_line(f"{task.label} failed with {fault.what}{where}{record}")
             told = quoted(finished.log + finished.traceback)
-            error = JobError(f"{headline}; cloud {last_vote.vote.cloud} says:\n{told}")
+            error = JobError(f"{headline}\ncloud {last_vote.vote.cloud} says:\n{told}")
         return error
 
     def no_quorum(self, task: str, reason: str) -> ChrysaorError:
