@@ -9,12 +9,12 @@ from typing import Any
 from chrysaor.errors import UsageError
 from chrysaor.job.model import Job
 from chrysaor.launching import destination_for, launch, wait_for
-from chrysaor.proxy.config import clouds_for
 from chrysaor.proxy.data_sets import Record, forget, read_record
 from chrysaor.proxy.inputs import DATA_SET, find_inputs
 from chrysaor.proxy.journal import new_run_id
 from chrysaor.proxy.options import Options, PathLike
 from chrysaor.proxy.python_jobs import from_object
+from chrysaor.proxy.roster import clouds_for
 from chrysaor.proxy.run import Run
 from chrysaor.proxy.visits import visit, without_engine
 from chrysaor.proxy.workload import Workload

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from chrysaor.errors import UsageError, blaming_the_machine
-from chrysaor.proxy.config import clouds_for
 from chrysaor.proxy.data_sets import DataSet
 from chrysaor.proxy.delivery import Destination, Folder, Objects
 from chrysaor.proxy.inputs import DATA_SET, Inputs, find_inputs
 from chrysaor.proxy.options import Options
 from chrysaor.proxy.report import Report
 from chrysaor.proxy.reputation import remembered
+from chrysaor.proxy.roster import clouds_for
 from chrysaor.proxy.run import Run
 from chrysaor.proxy.workload import Workload
 from chrysaor.ui.progress import watching

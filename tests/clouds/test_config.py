@@ -5,7 +5,7 @@ import json
 import pytest
 
 from chrysaor.errors import UsageError
-from chrysaor.proxy.config import read_clouds
+from chrysaor.proxy.clouds_file import read_clouds
 from chrysaor.ui.cli import main
 
 SECRET = "hunter2-hunter2"

@@ -13,7 +13,7 @@ import pytest
 
 from chrysaor.digests import digest
 from chrysaor.formats.base import Extent, Piece
-from chrysaor.proxy.config import read_clouds
+from chrysaor.proxy.clouds_file import read_clouds
 from chrysaor.proxy.phase import Phase
 from chrysaor.proxy.staging import Stager
 from chrysaor.proxy.visits import visit

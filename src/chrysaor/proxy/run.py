@@ -10,7 +10,7 @@ from itertools import chain
 from chrysaor.digests import digest_of
 from chrysaor.errors import JobError, NotDeterministicError
 from chrysaor.proxy.choice import Chooser
-from chrysaor.proxy.config import Cloud, clouds_for, eligible
+from chrysaor.proxy.config import Cloud
 from chrysaor.proxy.data_sets import stored_phase
 from chrysaor.proxy.delivery import Destination
 from chrysaor.proxy.drills import Drills
@@ -25,6 +25,7 @@ from chrysaor.proxy.options import Options
 from chrysaor.proxy.phase import Paths, Phase
 from chrysaor.proxy.receipt import make_receipt
 from chrysaor.proxy.replicas import split_replicas
+from chrysaor.proxy.roster import clouds_for, eligible
 from chrysaor.proxy.staging import Stager
 from chrysaor.proxy.steps import Finale, Split, lay_out, splits_of
 from chrysaor.proxy.tracker import Tracker

@@ -18,10 +18,10 @@ from chrysaor.hadoop.jar.shim import compiled_shim, environment_with, find_hadoo
 from chrysaor.hadoop.jar.submission import Submission
 from chrysaor.home import home
 from chrysaor.launching import carry_out, check_report_path
-from chrysaor.proxy.config import clouds_for
 from chrysaor.proxy.delivery import RECEIPT, Destination
 from chrysaor.proxy.options import Options
 from chrysaor.proxy.phase import Phase
+from chrysaor.proxy.roster import clouds_for
 from chrysaor.proxy.run import Run
 from chrysaor.proxy.steps import Finale
 from chrysaor.scratch import Scratch

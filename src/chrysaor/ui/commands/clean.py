@@ -11,7 +11,8 @@ from chrysaor.errors import NoQuorumError
 from chrysaor.home import home
 from chrysaor.launching import wait_for
 from chrysaor.proxy.cleaning import Cleaning, Cleared, clean
-from chrysaor.proxy.config import embedded, read_clouds
+from chrysaor.proxy.clouds_file import read_clouds
+from chrysaor.proxy.config import embedded
 from chrysaor.proxy.data_sets import data_set_names, forget
 from chrysaor.proxy.history import forget_staged
 from chrysaor.proxy.inputs import DATA_SET

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 from chrysaor.errors import UsageError
 from chrysaor.launching import wait_for
-from chrysaor.proxy.config import clouds_for
 from chrysaor.proxy.doctor import examine
 from chrysaor.proxy.options import Options
+from chrysaor.proxy.roster import clouds_for
 from chrysaor.text import counted, one_line, quoted
 
 
