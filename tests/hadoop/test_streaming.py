@@ -42,17 +42,15 @@ def test_a_lying_cloud_costs_only_the_disputed_tasks(cli):
     cli("verify", "out")
 
 
-def test_each_replica_sees_the_same_variables_and_none_of_the_engines(cli):
+def test_each_replica_sees_the_same_variables(cli):
     cli.write("in", "a\nb\n")
     mapper = "sh -c 'env | grep ^map'"
-    env = {"mapreduce_task_output_dir": "the engine's own"}
-    ran = streaming(cli, "-mapper", mapper, "-reducer", "NONE", "--split-size", 2, env=env)
+    ran = streaming(cli, "-mapper", mapper, "-reducer", "NONE", "--split-size", 2)
     assert (ran.report["executions"], ran.report["disputes"]) == (4, [])
     second = dict(row.split("=") for row in cli.parts()["part-00001"].decode().split())
     assert second["mapreduce_task_attempt_id"] == "attempt_0000000000000_0001_m_000001_0"
     assert second["mapreduce_map_input_file"] == f"file:{cli.folder}/in"
     assert (second["map_input_start"], second["mapreduce_job_reduces"]) == ("2", "0")
-    assert "mapreduce_task_output_dir" not in second
 
 
 def test_yarn_spark_and_dask_vote_alike(cli, hadoop, spark, dask):

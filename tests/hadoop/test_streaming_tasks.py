@@ -13,7 +13,8 @@ import polars as pl
 import pytest
 
 from chrysaor.errors import InputError, UsageError
-from chrysaor.hadoop.streaming import archives, programs, records
+from chrysaor.hadoop import archives
+from chrysaor.hadoop.streaming import programs, records
 from chrysaor.hadoop.streaming.hashing import hash_lines
 from chrysaor.proxy.options import MIN_MEMORY
 from chrysaor.task import pairs

@@ -19,6 +19,7 @@ import msgspec
 from chrysaor.digests import canonical
 from chrysaor.errors import UsageError
 from chrysaor.formats.base import Format
+from chrysaor.hadoop import archives
 from chrysaor.hadoop.jar import bundles
 from chrysaor.hadoop.jar.jvm import run_shim
 from chrysaor.hadoop.jar.markers import settle_marker
@@ -33,7 +34,6 @@ from chrysaor.hadoop.jar.settings import (
     counter_name,
 )
 from chrysaor.hadoop.jar.splits import Blocks
-from chrysaor.hadoop.streaming import archives
 from chrysaor.sizes import MB
 from chrysaor.task.runtime import Runtime
 from chrysaor.task.spec import MAX_COUNTER_NAME, MAX_COUNTERS, Listed, Output

@@ -5,10 +5,10 @@ from pathlib import Path
 import msgspec
 
 from chrysaor.errors import UsageError
+from chrysaor.hadoop import archives
 from chrysaor.hadoop.jar.records import Message
 from chrysaor.hadoop.jar.settings import JOB_JAR, ROOT, SHIM, SPLITS, Link, Settings
 from chrysaor.hadoop.jar.splits import TASK_SIZE, Blocks, JobSplit, Range, SplitFiles, gather
-from chrysaor.hadoop.streaming import archives
 from chrysaor.job.shipping import MAX_PROGRAM_SIZE
 from chrysaor.proxy.options import Options
 from chrysaor.proxy.workload import StepShape, Workload

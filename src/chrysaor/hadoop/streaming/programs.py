@@ -23,17 +23,14 @@ from chrysaor.task.spec import MAX_COUNTERS, Fault, Task
 from chrysaor.task.workspace import Workspace
 
 _BLOCK_SIZE = 2 * 2**20  # A read waits for this much, so timing never decides where blocks end.
-# On YARN, a worker is itself a Streaming task, whose variables differ from cloud to cloud.
-_NOT_INHERITED = ("mapred", "map_", "stream_")
 _NOT_FOUND, _SIGNALLED = 127, 128  # As a shell reports them.
 
 
 class Programs:
     def __init__(self, settings: Settings, workspace: Workspace) -> None:
         self._step, self._workspace = settings.steps[workspace.task.step], workspace
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED)}
         own = as_variables(_properties_of(workspace.task, settings.input_root))
-        self._environment = inherited | self._step.variables | own
+        self._environment = os.environ | self._step.variables | own
 
     def pipe(
         self, role: str, command: Command, blocks: Iterable[bytes], *, is_heard: bool = True

@@ -1,6 +1,6 @@
 """Runs the map and reduce tasks of a Streaming job."""
 
-__lazy_modules__ = ["chrysaor.hadoop.streaming.archives", "chrysaor.hadoop.streaming.compression"]
+__lazy_modules__ = ["chrysaor.hadoop.archives", "chrysaor.hadoop.streaming.compression"]
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -11,8 +11,8 @@ from typing import override
 import msgspec
 import polars as pl
 
+from chrysaor.hadoop.archives import unpack
 from chrysaor.hadoop.streaming import aggregate, keys, records
-from chrysaor.hadoop.streaming.archives import unpack
 from chrysaor.hadoop.streaming.compression import compress
 from chrysaor.hadoop.streaming.input import Lines
 from chrysaor.hadoop.streaming.programs import Programs

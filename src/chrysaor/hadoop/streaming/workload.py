@@ -1,6 +1,6 @@
 """Makes a workload of Streaming steps and the files that travel with them."""
 
-__lazy_modules__ = ["chrysaor.hadoop.streaming.archives"]
+__lazy_modules__ = ["chrysaor.hadoop.archives"]
 
 import glob
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from chrysaor.errors import UsageError
-from chrysaor.hadoop.streaming.archives import check
+from chrysaor.hadoop.archives import check
 from chrysaor.hadoop.streaming.input import Lines
 from chrysaor.hadoop.streaming.settings import Settings, Step
 from chrysaor.job.shipping import Shipment
