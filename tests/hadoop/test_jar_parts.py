@@ -131,17 +131,41 @@ def sequence_file(marker, record=b"record"):
     return b"SEQ\6" + names + struct.pack(">I", 1) + b"\1k\1v" + marker + (record + marker) * 2
 
 
-def test_markers_follow_from_the_content_and_other_files_are_left_alone(tmp_path):
-    def settled(content):
+def avro_file(marker, record=b"record"):
+    blocks = b"\2\x16avro.schema\x80\1" + b"s" * 64 + b"\1\x08\2k\2v\0"
+    return b"Obj\1" + blocks + marker + (record + marker) * 2
+
+
+@pytest.fixture
+def settled(tmp_path):
+    def settle(content):
         (path := tmp_path / "file").write_bytes(content)
         settle_marker(path)
         return path.read_bytes()
 
-    one, other = bytes(range(16)), bytes(range(16, 32))
-    result = settled(sequence_file(one))
-    assert result == settled(sequence_file(other)) == sequence_file(result[-16:])
-    assert settled(sequence_file(one, b"another"))[-16:] != result[-16:]
-    for content in (b"", b"SEQ\6 is how this line begins\n" * 9, b"Obj\1" + one * 2, result[:225]):
+    return settle
+
+
+MARKER = bytes(range(16))
+
+
+@pytest.mark.parametrize("file", [sequence_file, avro_file])
+def test_a_marker_follows_from_the_content(settled, file):
+    result = settled(file(MARKER))
+    assert result == settled(file(bytes(range(16, 32)))) == file(result[-16:])
+    assert settled(file(MARKER, b"another"))[-16:] != result[-16:]
+
+
+def test_what_only_begins_like_a_file_with_a_marker_is_left_alone(settled):
+    for content in (
+        b"",
+        b"SEQ\6 is how this line begins\n" * 9,
+        sequence_file(MARKER)[:225],
+        b"Obj\1\0" + MARKER * 2,
+        b"Obj\1" + b"\xff" * 40,
+        b"Obj\1 and \x16avro.schema are how an Avro file begins\n",
+        avro_file(MARKER) + b"and a trailer of the job's own",
+    ):
         assert settled(content) == content
 
 

@@ -35,15 +35,45 @@ def settle_marker(path: Path) -> None:
 
 def _marker_of(data: mmap.mmap) -> bytes | None:
     magic = data.read(4)
-    if magic == _AVRO and data.find(b"\x16avro.schema", 0) >= 0:
-        return data[-_SIZE:]  # It ends the header, and each block.
-    if magic == _SEQUENCE_FILE:
-        with suppress(ValueError, struct.error):  # It only begins like one.
-            return _after_header(data)
+    with suppress(ValueError, struct.error):  # It only begins like one.
+        if magic == _AVRO:
+            return _avro_marker(data)
+        if magic == _SEQUENCE_FILE:
+            return _sequence_file_marker(data)
     return None
 
 
-def _after_header(data: mmap.mmap) -> bytes | None:
+def _avro_marker(data: mmap.mmap) -> bytes | None:
+    """It ends the header and each block, and so the file."""
+    names = set()
+    while count := _avro_number(data):  # Its metadata, in blocks.
+        if count < 0:
+            _avro_number(data)  # The block's size.
+        for _ in range(abs(count)):
+            names.add(_avro_bytes(data))
+            _avro_bytes(data)
+    marker = data.read(_SIZE)
+    return marker if b"avro.schema" in names and marker == data[-_SIZE:] else None
+
+
+def _avro_bytes(data: mmap.mmap) -> bytes:
+    if not 0 <= (size := _avro_number(data)) <= len(data) - data.tell():
+        raise ValueError
+    return data.read(size)
+
+
+def _avro_number(data: mmap.mmap) -> int:
+    """Seven bits to a byte, lowest first, and the lowest of all is the sign."""
+    bits = 0
+    for shift in range(0, 64, 7):
+        byte = data.read_byte()
+        bits |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            return (bits >> 1) ^ -(bits & 1)
+    raise ValueError
+
+
+def _sequence_file_marker(data: mmap.mmap) -> bytes | None:
     classes = [_text(data), _text(data)]
     is_compressed, is_in_blocks = struct.unpack("BB", data.read(2))
     classes += [_text(data)] if is_compressed else []
