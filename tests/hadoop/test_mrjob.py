@@ -9,6 +9,7 @@ import pytest
 
 from chrysaor.proxy.options import Options
 from chrysaor.proxy.python_jobs import from_file
+from chrysaor.task.runtime import FaultError
 from chrysaor.ui.cli import main
 from tests.hadoop.streaming_here import run
 from tests.harness import prose
@@ -120,6 +121,28 @@ def test_what_may_be_the_machines_fault_is_no_vote():
 
 
 MAPPER = "\ndef mapper(self, key, line): yield key, line"
+
+
+def filtered(command):
+    job = script(f"{MAPPER}\ndef mapper_pre_filter(self): return {command!r}")
+    return run(from_file(job, Options()), ["in"], Options())[0]
+
+
+def test_a_pre_filter_may_match_nothing():
+    assert filtered("grep absent") == {"part-00000": b""}
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "message"),
+    [
+        ("no-such-filter", ChildProcessError, "could not run"),
+        ("head -1; kill -9 $$", ChildProcessError, "ended by a signal: Killed"),
+        ("grep -f absent", FaultError, "the pre-filter failed: grep -f absent"),
+    ],
+)
+def test_a_pre_filter_that_fails_fails_its_task(command, error, message):
+    with pytest.raises(error, match=message):
+        filtered(command)
 
 
 @pytest.mark.parametrize(

@@ -111,10 +111,8 @@ def _step(job: Description, number: int, arguments: list[str], options: Options)
             return None
         if step[role]["type"] == "command":
             return tuple(shlex.split(step[role]["command"]))
-        task = (*_TASK, *arguments, f"--step-num={number}", f"--{role}")
-        if pre_filter := step[role].get("pre_filter"):
-            return ("sh", "-c", f'{pre_filter} | "$@"', "sh", *task)
-        return task
+        pre_filter = step[role].get("pre_filter") or ""
+        return (*_TASK, pre_filter, *arguments, f"--step-num={number}", f"--{role}")
 
     return make_step(
         command("mapper") or ("cat",),

@@ -17,13 +17,13 @@ from typing import IO
 from chrysaor.hadoop.streaming.input import line_blocks
 from chrysaor.hadoop.streaming.properties import as_variables
 from chrysaor.hadoop.streaming.reporter import Reporter
-from chrysaor.hadoop.streaming.settings import CANNOT_RUN, PYTHON, Command, Settings
+from chrysaor.hadoop.streaming.settings import CANNOT_RUN, PYTHON, SIGNALLED, Command, Settings
 from chrysaor.task.runtime import FaultError
 from chrysaor.task.spec import MAX_COUNTERS, Fault, Task
 from chrysaor.task.workspace import Workspace
 
 _BLOCK_SIZE = 2 * 2**20  # A read waits for this much, so timing never decides where blocks end.
-_NOT_FOUND, _SIGNALLED = 127, 128  # As a shell reports them.
+_NOT_FOUND = 127  # As a shell reports it.
 
 
 class Programs:
@@ -76,7 +76,7 @@ class Programs:
 
     def _judge(self, role: str, status: int, log: str) -> None:
         """Only an exit that the program chose is a vote. The rest may be the machine's doing."""
-        number = -status if status < 0 else status - _SIGNALLED
+        number = -status if status < 0 else status - SIGNALLED
         if number in signal.valid_signals():
             cause = f"was ended by a signal: {signal.strsignal(number)}"
             raise ChildProcessError(f"the {role} {cause}\n{log}")

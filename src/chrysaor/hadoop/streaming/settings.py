@@ -10,6 +10,7 @@ type Codec = Literal["deflate", "gz", "bz2", "zst"]  # Also the suffix of its fi
 # As a word of a command: the worker's own interpreter. No command line can hold a NUL.
 PYTHON = "\0python"
 CANNOT_RUN = 126  # A shell's exit status for a program that it cannot start. It is no vote.
+SIGNALLED = 128  # What a shell adds to the number of the signal that ended a program.
 
 
 class Fields(Struct, frozen=True):
