@@ -88,6 +88,20 @@ def test_later_settings_win_whichever_name_they_use():
         assert parse(line)[0].steps[0].reducers == reducers
 
 
+def test_storage_keys_and_a_sites_passwords_are_not_shipped():
+    site = dict.fromkeys(["fs.azure.account.key.x", "db.Password", "my.api-key", "a.token"], "hush")
+    site |= {"db.url": "${db.Password}", "my.key.fields": "plain"}
+    entry = "<property><name>{}</name><value>{}</value></property>"
+    entries = "".join(entry.format(*each) for each in site.items())
+    Path("site.xml").write_text(f"<configuration>{entries}</configuration>")
+    line = (
+        "-conf site.xml -D fs.s3a.secret.key=hush -D copy=${fs.s3a.secret.key} -D my.token=meant "
+        """-input in -mapper 'sh -c "echo $my_key_fields $my_token"'"""
+    )
+    assert b"hush" not in parse(line)[0].program.settings
+    assert stream(line) == {"part-00000": b"plain meant\t\n"}
+
+
 def test_a_mapper_can_ask_for_whole_files():
     for setting in ("mapred.min.split.size=9223372036854775807", "mapreduce.job.maps=1"):
         Path("in").write_text("a\n" * 600_000)

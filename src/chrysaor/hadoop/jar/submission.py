@@ -6,6 +6,7 @@ import msgspec
 
 from chrysaor.errors import UsageError
 from chrysaor.hadoop import archives
+from chrysaor.hadoop.credentials import reaches_storage
 from chrysaor.hadoop.jar.records import Message
 from chrysaor.hadoop.jar.settings import JOB_JAR, ROOT, SHIM, SPLITS, Link, Settings
 from chrysaor.hadoop.jar.splits import TASK_SIZE, Blocks, JobSplit, Range, SplitFiles, gather
@@ -15,12 +16,8 @@ from chrysaor.proxy.workload import StepShape, Workload
 from chrysaor.sizes import format_size
 from chrysaor.task.spec import MAX_PARTITIONS, Program
 
-_WITHHELD = (
-    # These reach the user's own storage, and may hold its keys.
-    "fs.",
-    "hadoop.security.",
-    "mapreduce.outputcommitter.factory.",
-    # These change from one submission to the next, and would keep a run from being resumed.
+# These change from one submission to the next, and would keep a run from being resumed.
+_FLEETING = (
     "mapreduce.job.cache.archives.timestamps",
     "mapreduce.job.cache.files.timestamps",
     "mapreduce.job.submithost",
@@ -96,7 +93,7 @@ class Submission:
         properties = {
             name: self._timeless(value)
             for name, value in self.properties.items()
-            if name == "fs.defaultFS" or not name.startswith(_WITHHELD)
+            if not (reaches_storage(name) or name.startswith(_FLEETING))
         }
         places = (
             f[0] for kind, *f in self._request if kind in ("scheme", "output", "read", "ship")

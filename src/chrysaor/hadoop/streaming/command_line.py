@@ -10,6 +10,7 @@ from typing import Literal
 from xml.etree import ElementTree
 
 from chrysaor.errors import UsageError
+from chrysaor.hadoop.credentials import looks_secret
 from chrysaor.hadoop.streaming.properties import Properties, unsupported
 from chrysaor.hadoop.streaming.settings import Command
 from chrysaor.hadoop.streaming.steps import make_step, split_command
@@ -102,7 +103,9 @@ def _properties(parsed: Namespace) -> Iterator[tuple[str, str]]:
     for file in parsed.conf or ():
         try:
             for each in ElementTree.parse(local_path(file)).iter("property"):
-                yield each.findtext("name", "").strip(), each.findtext("value", "")
+                # A site's file holds more than its user means to tell this job.
+                if not looks_secret(name := each.findtext("name", "").strip()):
+                    yield name, each.findtext("value", "")
         except ElementTree.ParseError as error:
             raise UsageError(f"-conf {file}: {error}") from None
     yield from _assignments("-D", parsed.D)

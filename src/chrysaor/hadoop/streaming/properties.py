@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from chrysaor.errors import UsageError
+from chrysaor.hadoop.credentials import reaches_storage
 
 # Scripts still set and read the older names, so both work, as they do in Hadoop.
 OLDER_NAMES = {
@@ -61,7 +62,11 @@ def unsupported(what: str, instead: str = "") -> UsageError:
 
 class Properties:
     def __init__(self, assignments: Iterable[tuple[str, str]]) -> None:
-        given = {_CURRENT_NAMES.get(name, name): value for name, value in assignments}
+        given = {
+            _CURRENT_NAMES.get(name, name): value
+            for name, value in assignments
+            if not reaches_storage(name)  # Before a `${name}` can copy it elsewhere.
+        }
         self.values = {name: _expanded(value, given) for name, value in given.items()}
         for name, value in self.values.items():
             if _UNSUPPORTED.fullmatch(name):
