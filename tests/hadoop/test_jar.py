@@ -173,7 +173,7 @@ def test_failures_and_refusals_reach_the_driver_and_the_exit_status(both, own_ja
     for name in "xy":
         both.cli.write(f"in/{name}", "line\n")
     conf = Path(shutil.copytree(both.cli.env["HADOOP_CONF_DIR"], tmp_path / "conf"))
-    site = {"fs.s3a.secret.key": "hush", "db.password": "hush", "site.colour": "red"}
+    site = {"fs.s3a.secret.key": "hush", "db.password": "hush", "site.colour": "red${db.password}"}
     entry = "<property><name>{}</name><value>{}</value></property>"
     entries = "".join(entry.format(*each) for each in site.items())
     (conf / "yarn-site.xml").write_text(f"<configuration>{entries}</configuration>")
@@ -197,10 +197,40 @@ def test_failures_and_refusals_reach_the_driver_and_the_exit_status(both, own_ja
     assert fine.startswith("fine SUCCEEDED")
     files = both.files("fine")
     secrets = b"fs.s3a.secret.key\twithheld\ndb.password\twithheld\n"
-    seen = b"maps\t1\n" + secrets + b"site.colour\tred\ncalm\tlow\n"
+    seen = b"maps\t1\n" + secrets + b"site.colour\tred${db.password}\ncalm\tlow\n"
     assert files["part-m-00000"] == files["part-m-00001"] == seen
     assert files["nested/rows-m-00001.avro"].startswith(b"Obj")
     verify(str(both.folder / "fine"), Expectations())
+
+
+def test_a_task_sees_each_file_that_it_was_given_and_no_other(both, own_jar, tmp_path):
+    for name in ("jan/x", "feb/x", "cached/shown", "cached/.env", "cached/.git/config"):
+        both.cli.write(name, name)
+    conf = Path(shutil.copytree(both.cli.env["HADOOP_CONF_DIR"], tmp_path / "conf"))
+    top = f"file://{both.folder}"
+    (conf / "core-site.xml").write_text(  # Which the embedded cloud has too.
+        "<configuration>"
+        + "".join(
+            f'<property name="fs.viewfs.mounttable.{name}@acct.link./d" value="{top}/{name}"/>'
+            for name in ("jan", "feb")
+        )
+        + '<property name="fs.defaultFS" value="viewfs://jan@acct/" final="true"/>'
+        + "</configuration>"
+    )
+    trials = ["given", "hidden", "fresh", "bare", "context", "alike"]
+    ran = both.chrysaor(
+        *("--replication", "none", own_jar, "Sights", both.folder, *trials),
+        env={"HADOOP_CONF_DIR": str(conf)},
+        status=2,
+    )
+
+    assert both.files("given") == {
+        "part-m-00000": b"jan/x\tjan/x jan/x [shown]\n",
+        "part-m-00001": b"feb/x\tfeb/x jan/x [shown]\n",
+    }
+    unseen = re.findall(r"(?m)^(\w+) \S*/(\S+) is out of a task's sight", ran.stdout)
+    assert unseen == [("hidden", ".env"), *((trial, "y") for trial in trials[2:5])]
+    assert f"could not tell file:{both.folder}/jan/x from blind://b/" in ran.stderr
 
 
 def test_a_reader_that_goes_far_from_its_split_is_stopped(both, own_jar, monkeypatch):

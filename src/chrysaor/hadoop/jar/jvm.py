@@ -10,6 +10,7 @@ from chrysaor.errors import InputError, UsageError
 from chrysaor.hadoop.jar.records import Message, Record, encode, messages
 from chrysaor.hadoop.jar.settings import SHIM
 from chrysaor.hadoop.jar.shim import environment_with, find_hadoop
+from chrysaor.hadoop.jar.site import write_site
 from chrysaor.sizes import MB
 from chrysaor.task.runtime import FaultError
 from chrysaor.task.spec import Fault
@@ -52,7 +53,9 @@ def run_shim(
     except UsageError as error:
         raise OSError(error) from None  # This cloud's lack, and no vote.
     heap = f"-Xmx{(workspace.site.memory - _BESIDES_THE_HEAP) // 2**20}m"
-    environment = environment_with(workspace.folder / SHIM) | _job_variables(properties, phase)
+    write_site(scratch / "site", properties)
+    environment = environment_with(workspace.folder / SHIM, scratch / "site")
+    environment |= _job_variables(properties, phase)
     environment["HADOOP_CLIENT_OPTS"] = " ".join(
         [heap, *_OPTIONS, *_job_options(properties, phase)]
     )

@@ -33,6 +33,7 @@ from chrysaor.hadoop.jar.settings import (
     Settings,
     counter_name,
 )
+from chrysaor.hadoop.jar.site import file_systems
 from chrysaor.hadoop.jar.splits import Blocks
 from chrysaor.sizes import MB
 from chrysaor.task.runtime import Runtime
@@ -41,8 +42,6 @@ from chrysaor.task.workspace import Workspace
 
 _RUN_HEADER = struct.Struct(">Q")
 _SHIM_PROPERTIES = {
-    "fs.file.impl": "chrysaor.Sandbox$Local",
-    "fs.file.checksum.verify": "false",
     "mapreduce.job.map.output.collector.class": "chrysaor.Sorter",
     "mapreduce.job.reduce.shuffle.consumer.plugin.class": "chrysaor.Merger",
     "mapreduce.fileoutputcommitter.algorithm.version": "2",  # A task's commit is final.
@@ -91,7 +90,7 @@ class JarRuntime(Runtime):
         order += self._whole_folders()
         given = _files_in(self._root)
         order += self._reduce() if self.task.phase == "reduce" else ()
-        self._count(run_shim(self.workspace, self._work, self._settings.properties, order))
+        self._count(run_shim(self.workspace, self._work, self._properties, order))
         listing = self._listing(given)
         return self._write_files(listing) if self.task.writes else self._write_runs(listing)
 
@@ -99,7 +98,7 @@ class JarRuntime(Runtime):
 
     @cached_property
     def _properties(self) -> dict[str, str]:
-        own = {f"fs.{scheme}.impl": "chrysaor.Sandbox" for scheme in self._settings.schemes}
+        own = file_systems(self._settings.schemes)
         own["mapreduce.cluster.local.dir"] = own["mapreduce.job.local.dir"] = f"{self._work}/tmp"
         for kind, is_archive in (("files", False), ("archives", True)):
             links = (link for link in self._settings.links if link.is_archive == is_archive)
@@ -145,8 +144,11 @@ class JarRuntime(Runtime):
 
     def _whole_folders(self) -> Iterator[Record]:
         """One that only another task's split names is not here."""
-        here = (place for place in self._settings.folders if (self._root / place).is_dir())
-        return (("whole", place) for place in (self._settings.output, *here) if place)
+        for place in self._settings.folders:
+            if (self._root / place).is_dir():
+                yield "visible", place
+        if self._settings.output:
+            yield "whole", self._settings.output
 
     def _reduce(self) -> Iterator[Record]:
         with self._runs.open("r+b") as file:

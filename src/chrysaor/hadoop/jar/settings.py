@@ -4,7 +4,8 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-# The program's files. A place is where a Hadoop path is within a task's ROOT: scheme/host/path.
+# The program's files.
+# A place is where a Hadoop path is within a task's ROOT: scheme/authority/path.
 SHIM, JOB_JAR, SPLITS, ROOT = "shim.jar", "job.jar", "job.split", "root"
 
 OWN_COUNTERS = "org.apache.hadoop.mapreduce.TaskCounter"

@@ -25,8 +25,8 @@ def find_hadoop() -> Path:
     return found
 
 
-def environment_with(shim: Path) -> dict[str, str]:
-    class_path = filter(None, (str(shim), os.environ.get("HADOOP_CLASSPATH")))
+def environment_with(*paths: Path) -> dict[str, str]:
+    class_path = filter(None, (*map(str, paths), os.environ.get("HADOOP_CLASSPATH")))
     return os.environ | {"HADOOP_CLASSPATH": os.pathsep.join(class_path)}
 
 

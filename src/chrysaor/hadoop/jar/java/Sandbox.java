@@ -1,5 +1,6 @@
 package chrysaor;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.apache.hadoop.fs.ChecksumFileSystem.isChecksumFile;
 
 import java.io.EOFException;
@@ -9,6 +10,8 @@ import java.io.IOError;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.net.URI;
+import java.net.URISyntaxException;
+import java.net.URLEncoder;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -19,9 +22,11 @@ import java.util.Objects;
 import java.util.TreeMap;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.BufferedFSInputStream;
+import org.apache.hadoop.fs.DelegateToFileSystem;
 import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FSInputStream;
 import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RawLocalFileSystem;
@@ -44,22 +49,47 @@ public final class Sandbox extends RawLocalFileSystem {
   /** The folders of which this task has every file. */
   private static final List<File> whole = new ArrayList<>();
 
+  /** Those of which it may lack the hidden ones. */
+  private static final List<File> visible = new ArrayList<>();
+
   private static File scratch;
   private URI uri;
 
   static void mount(File folder, Records order) {
     scratch = folder;
     order.all("whole").forEach(record -> whole.add(inside(record[1])));
+    order.all("visible").forEach(record -> visible.add(inside(record[1])));
     for (var hole : order.all("hole")) {
       holes.computeIfAbsent(inside(hole[1]), file -> new TreeMap<>())
           .put(Long.valueOf(hole[2]), Long.valueOf(hole[3]));
     }
   }
 
+  /**
+   * Or a job's own Configuration would lead to the cloud's real file systems. Call it once Hadoop
+   * has loaded those, since HDFS then adds its site file.
+   */
+  static void replaceCloudsOwn() throws ReflectiveOperationException {
+    List<String> resources = privateField(Configuration.class, "defaultResources");
+    resources.removeIf(name -> name.endsWith("-site.xml"));
+    Configuration.addDefaultResource("chrysaor-site.xml");
+    Map<String, Class<?>> registered = privateField(FileSystem.class, "SERVICE_FILE_SYSTEMS");
+    registered.replaceAll((scheme, real) -> scheme.equals("file") ? Local.class : Sandbox.class);
+  }
+
+  @SuppressWarnings("unchecked")
+  private static <T> T privateField(Class<?> owner, String name)
+      throws ReflectiveOperationException {
+    var field = owner.getDeclaredField(name);
+    field.setAccessible(true);
+    return (T) field.get(null);
+  }
+
   /** Where a qualified path is, relative to the root of a sandbox. */
   static String place(URI fileSystem, Path path) {
-    var host = Objects.requireNonNullElse(fileSystem.getHost(), "-");
-    return fileSystem.getScheme() + "/" + host + path.toUri().getPath();
+    var authority = Objects.requireNonNullElse(fileSystem.getAuthority(), "-");
+    return fileSystem.getScheme() + "/" + URLEncoder.encode(authority, UTF_8)
+        + path.toUri().getPath();
   }
 
   private static File inside(String place) {
@@ -90,7 +120,8 @@ public final class Sandbox extends RawLocalFileSystem {
     var qualified = makeQualified(path);
     var own = new File(qualified.toUri().getPath());
     boolean isOwn = getUri() == LOCAL && own.toPath().startsWith(scratch.toPath());
-    return isOwn ? own : inside(place(getUri(), qualified));
+    // By the path's own authority, since FileContext hands over any path with the same host.
+    return isOwn ? own : inside(place(qualified.toUri(), qualified));
   }
 
   @Override
@@ -127,7 +158,9 @@ public final class Sandbox extends RawLocalFileSystem {
     var file = pathToFile(path).toPath();
     boolean isOwn = !file.startsWith(inside("").toPath());
     boolean isInWhole = whole.stream().anyMatch(folder -> file.startsWith(folder.toPath()));
-    if (!isOwn && !isInWhole && !isChecksumFile(path)) {
+    boolean isVisible = visible.stream().map(File::toPath).anyMatch(
+        folder -> file.startsWith(folder) && !("/" + folder.relativize(file)).contains("/."));
+    if (!isOwn && !isInWhole && !isVisible && !isChecksumFile(path)) {
       throw unseen(path);
     }
   }
@@ -135,7 +168,8 @@ public final class Sandbox extends RawLocalFileSystem {
   private static Error unseen(Path path) {
     var shown = path.toString().replace(scratch + "/work/", ""); // It is voted on.
     return new TaskRunner.Unsupported(shown + " is out of a task's sight: it has only the files"
-        + " that its splits name, the distributed cache (-files) and its output folder");
+        + " that its splits name, the distributed cache (-files) but for a folder's hidden"
+        + " files, and its output folder");
   }
 
   @Override
@@ -169,6 +203,13 @@ public final class Sandbox extends RawLocalFileSystem {
       super(new Sandbox());
       setVerifyChecksum(false);
       setWriteChecksum(false);
+    }
+  }
+
+  /** The same files, for Hadoop's other API, {@code FileContext}. */
+  public static final class Context extends DelegateToFileSystem {
+    public Context(URI name, Configuration conf) throws IOException, URISyntaxException {
+      super(name, new Sandbox(), conf, name.getScheme(), false);
     }
   }
 

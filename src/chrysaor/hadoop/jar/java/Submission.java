@@ -45,6 +45,7 @@ final class Submission {
   private final Path output;
   private final Records request = new Records();
   private final Map<Path, String> copies = new HashMap<>();
+  private final Map<String, Path> places = new HashMap<>();
 
   Submission(JobID id, Path staged) throws IOException {
     this.id = id;
@@ -70,14 +71,16 @@ final class Submission {
 
   private void describeSettings() {
     var redactor = new ConfigRedactor(conf);
+    var shown = new Configuration(conf); // In which no ${name} can stand for a secret.
     for (var entry : conf) {
-      String name = entry.getKey(), value = conf.get(name, "");
+      String name = entry.getKey(), value = entry.getValue();
       var sources = Objects.requireNonNullElse(conf.getPropertySources(name), new String[0]);
       boolean isTheSites = Arrays.stream(sources).anyMatch(source -> source.endsWith("-site.xml"));
-      if (!isTheSites || redactor.redact(name, value).equals(value)) {
-        request.add("set", name, value);
+      if ((isTheSites || name.startsWith("fs.")) && !redactor.redact(name, value).equals(value)) {
+        shown.unset(name);
       }
     }
+    shown.forEach(entry -> request.add("set", entry.getKey(), shown.get(entry.getKey(), "")));
   }
 
   private void describeCache() throws IOException {
@@ -164,7 +167,10 @@ final class Submission {
       var children = fs.listStatus(path);
       Arrays.sort(children);
       for (var child : children) {
-        need(kind, child.getPath(), start, length);
+        // Hidden files are where people keep secrets.
+        if (!kind.equals("ship") || !child.getPath().getName().startsWith(".")) {
+          need(kind, child.getPath(), start, length);
+        }
       }
     } else {
       var copy = localCopy(fs, status.getPath());
@@ -186,7 +192,13 @@ final class Submission {
 
   private String place(Path path) throws IOException {
     var fs = path.getFileSystem(conf);
-    return Sandbox.place(fs.getUri(), fs.makeQualified(path));
+    var qualified = fs.makeQualified(path);
+    var place = Sandbox.place(fs.getUri(), qualified);
+    var first = places.computeIfAbsent(place, free -> qualified);
+    if (!first.equals(qualified)) {
+      throw new IOException("a task could not tell " + first + " from " + qualified);
+    }
+    return place;
   }
 
   JobStatus conclude(Records reply) throws Exception {

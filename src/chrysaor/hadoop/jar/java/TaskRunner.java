@@ -74,8 +74,8 @@ public final class TaskRunner {
     Limits.init(settings);
     UserGroupInformation.setConfiguration(settings);
     UserGroupInformation.setLoginUser(UserGroupInformation.createRemoteUser(settings.getUser()));
-    // Once they are in Hadoop's cache, even a job that makes its own Configuration gets these.
-    FileSystem.getLocal(settings);
+    FileSystem.getLocal(settings); // Hadoop's cache keeps it for every Configuration.
+    Sandbox.replaceCloudsOwn();
     if (!FileSystem.getDefaultUri(settings).getScheme().equals("file")) {
       FileSystem.get(settings).setWorkingDirectory(settings.getWorkingDirectory());
     }
