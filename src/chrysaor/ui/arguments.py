@@ -24,7 +24,7 @@ def add_job_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the job").add_argument
     add("--param", dest="params", metavar="NAME=VALUE", action="append", help="a job parameter")
     add("--file", dest="files", metavar="PATH", action="append", help="a side file or folder")
-    add("--encoding", metavar="NAME", help="of text input (default: UTF-8, or as its BOM says)")
+    add("--encoding", metavar="NAME", help="of text input (default: UTF-8)")
     add("--skip-bad-records", metavar="N", type=int, help="skip and list up to N bad records")
     add("--output-format", metavar="FORMAT", help=", ".join(OUTPUT_FORMATS))
     add("--reducers", metavar="N", type=int, help="reduce tasks (default: from the input's size)")
@@ -35,7 +35,12 @@ def add_run_options(parser: ArgumentParser) -> None:
     add("--clouds", metavar="FILE", help="the clouds, in TOML (default: 2t+1 embedded ones)")
     add("--only", metavar="LABEL", action="append", help="use only clouds that have this label")
     add("--prefer", metavar="time|money", help="what clouds are chosen by (default: time)")
-    add("-f", metavar="N", type=int, help="replicas that may give one wrong output (default: 1)")
+    add(
+        "-f",
+        metavar="N",
+        type=int,
+        help="replicas that may share a wrong output (default: 1)",
+    )
     add("-t", metavar="N", type=int, help="clouds that may fail in any way (default: 1)")
     add("--repeats", metavar="N", type=int, help="of a disputed task, before a spare (default: 1)")
     add("--replication", metavar="task|job|none", help="what is voted on (default: task)")
@@ -48,7 +53,7 @@ def add_run_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("tasks").add_argument
     add("--split-size", metavar="SIZE", help="input per map task, such as 32MB (default: chosen)")
     add("--memory", metavar="SIZE", help="for each worker, which spills past it (default: 1GB)")
-    add("--task-timeout", metavar="SECONDS", type=float, help="(default: 21600)")
+    add("--task-timeout", metavar="SECONDS", type=float, help="ends a stuck task (default: 6 h)")
     add = parser.add_argument_group("output").add_argument
     add("--overwrite", action="store_true", help="replace OUT, once the new output is verified")
     add("--json", action="store_true", help="print the report as JSON on standard output")

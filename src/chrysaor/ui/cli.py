@@ -1,16 +1,22 @@
 """The `chrysaor` command. Only the chosen subcommand's module is imported, so it starts quickly."""
 
+__lazy_modules__ = ["difflib"]
+
 import argparse
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from difflib import get_close_matches
 from importlib import import_module
+from io import TextIOWrapper
 from typing import NoReturn, override
 
 import chrysaor
 from chrysaor.errors import ChrysaorError, UsageError, blaming_the_machine
-from chrysaor.text import printable, suggestion
+from chrysaor.text import suggestion
+from chrysaor.ui.streams import has_no_reader, say
 
 # Each has a module in `commands`, with `main(parser, arguments)`.
 COMMANDS = {
@@ -38,26 +44,62 @@ exit status:
 
 
 class _Parser(argparse.ArgumentParser):
+    given: Sequence[str] = ()
+
     @override
     def error(self, message: str) -> NoReturn:
+        if message.startswith(("unrecognized arguments", "the following arguments are required")):
+            message = self._typo() or message
         raise UsageError(f"{message} (see `{self.prog} --help`)")
+
+    def _typo(self) -> str | None:
+        """argparse suggests no option, and says only that a mistyped one is missing."""
+        known = self._option_string_actions
+        for word in self.given:
+            name = word.partition("=")[0]
+            is_unknown = name.startswith("-") and name not in known and name[:2] not in known
+            if is_unknown and (close := get_close_matches(name, known, n=1, cutoff=0.75)):
+                return f"unrecognized arguments: {name}; did you mean {close[0]}?"
+        return None
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # As standard error has.
     try:
-        with blaming_the_machine():
+        with blaming_the_machine(), _ending_with_the_reader():
             return _dispatch(*(sys.argv[1:] if arguments is None else arguments)) or 0
     except ChrysaorError as error:
-        print(f"chrysaor: {printable(str(error))}", file=sys.stderr)
+        say(f"chrysaor: {error}")
         return error.exit_status
     except KeyboardInterrupt:
-        print("chrysaor: interrupted; the same command goes on from here", file=sys.stderr)
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        os.kill(os.getpid(), signal.SIGINT)  # So that a shell's loop stops too.
+        say("chrysaor: interrupted; the same command goes on from here")
+        _die_of(signal.SIGINT)  # So that a shell's loop stops too.
         raise
 
 
+@contextmanager
+def _ending_with_the_reader() -> Iterator[None]:
+    """`chrysaor status | head` ends without a word, as other commands do."""
+    try:
+        try:
+            yield
+        finally:
+            print(end="", flush=True)
+    except BrokenPipeError:
+        if has_no_reader(sys.stdout):
+            _die_of(signal.SIGPIPE)
+        raise
+
+
+def _die_of(number: signal.Signals) -> None:
+    signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)
+
+
 def _dispatch(name: str = "--help", *arguments: str) -> int | None:
+    if name == "help":
+        return _dispatch(*arguments[:1], "--help")
     if name in ("-h", "--help"):
         commands = "\n".join(f"  {name:10} {summary}" for name, summary in COMMANDS.items())
         print(f"usage: chrysaor COMMAND [--help] ...\n\n{chrysaor.__doc__}\n")
@@ -74,6 +116,8 @@ def _dispatch(name: str = "--help", *arguments: str) -> int | None:
         description=module.__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
+        suggest_on_error=True,
     )
+    parser.given = arguments
     status: int | None = module.main(parser, arguments)
     return status

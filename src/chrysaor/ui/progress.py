@@ -12,9 +12,9 @@ from pathlib import Path
 from chrysaor.proxy.options import Options
 from chrysaor.proxy.tracker import Tracker
 from chrysaor.sizes import format_size
-from chrysaor.text import printable
 from chrysaor.ui.page.server import serving
 from chrysaor.ui.page.view import render
+from chrysaor.ui.streams import say
 from chrysaor.ui.summary import summarize
 
 _LOG_EVERY_SECONDS = 10
@@ -28,7 +28,7 @@ def watching(tracker: Tracker, options: Options) -> Iterator[None]:
             stack.callback(_write_page, tracker, Path(options.report))
         if options.serve:
             tracker.report.page = stack.enter_context(serving(tracker.snapshot))
-            _say(f"status page: {tracker.report.page}")
+            say(f"status page: {tracker.report.page}")
         stack.enter_context(_on_the_terminal(tracker, options))
         yield
 
@@ -37,7 +37,7 @@ def _write_page(tracker: Tracker, path: Path) -> None:
     try:
         path.write_bytes(render(tracker.report))
     except OSError as error:  # The exit status must still say what became of the job.
-        _say(f"the report was not written to {path}: {error.strerror}")
+        say(f"the report was not written to {path}: {error.strerror}")
 
 
 @contextmanager
@@ -46,7 +46,7 @@ def _on_the_terminal(tracker: Tracker, options: Options) -> Iterator[None]:
     show = _show_live if sys.stderr.isatty() else _show_log
     display = threading.Thread(target=show, args=(tracker, is_over), daemon=True)
     if not options.quiet:
-        tracker.say = _say
+        tracker.say = say
         display.start()
     error = None
     try:
@@ -65,17 +65,13 @@ def _on_the_terminal(tracker: Tracker, options: Options) -> Iterator[None]:
             print(json.dumps(tracker.report.summary()), flush=True)
 
 
-def _say(text: str) -> None:
-    sys.stderr.write(f"{printable(text)}\n")
-
-
 def _show_log(tracker: Tracker, is_over: threading.Event) -> None:
     while not is_over.wait(_LOG_EVERY_SECONDS):
         report = tracker.snapshot()
         parts = [f"{p.name} {p.verified:,}/{p.tasks:,}" for p in report.phases[-1:]]
         parts += [f"{n}: {c.running:,} running" for n, c in report.clouds.items() if c.running]
         parts += [f"{format_size(report.bytes_moved)} moved"]
-        _say(f"{report.seconds:.0f} s: {', '.join(parts)}")
+        say(f"{report.seconds:.0f} s: {', '.join(parts)}")
 
 
 def _show_live(tracker: Tracker, is_over: threading.Event) -> None:

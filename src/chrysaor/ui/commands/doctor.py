@@ -3,7 +3,6 @@
 The exit status is 2 if any check fails.
 """
 
-import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
@@ -13,12 +12,13 @@ from chrysaor.proxy.doctor import examine
 from chrysaor.proxy.options import Options
 from chrysaor.proxy.roster import clouds_for
 from chrysaor.text import counted, one_line, quoted
+from chrysaor.ui.streams import say
 
 
 def main(parser: ArgumentParser, arguments: Sequence[str]) -> int:
     parser.add_argument("--clouds", metavar="FILE", help="in TOML (default: three embedded ones)")
     clouds = clouds_for(Options(clouds=parser.parse_args(arguments).clouds))
-    print(f"Checking {counted(len(clouds), 'cloud')}...", file=sys.stderr)
+    say(f"Checking {counted(len(clouds), 'cloud')}...")
     results = wait_for(examine(clouds))
     width = max(len(finding.check) for findings in results.values() for finding in findings)
     for name, findings in results.items():

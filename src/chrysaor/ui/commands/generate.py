@@ -14,10 +14,10 @@ from chrysaor.sizes import parse_size
 
 
 def main(parser: ArgumentParser, arguments: Sequence[str]) -> None:
-    parser.add_argument("job", choices=APPS)
+    parser.add_argument("job", metavar="JOB", choices=APPS, help=", ".join(APPS))
     parser.add_argument("size", metavar="SIZE", help="such as 250MB")
     parser.add_argument("-o", "--output", metavar="FILE", required=True, help="a new file")
-    parser.add_argument("--seed", metavar="N", type=int, default=0)
+    parser.add_argument("--seed", metavar="N", type=int, default=0, help="(default: 0)")
     parsed = parser.parse_args(arguments)
     size = parse_size(parsed.size)
     with Path(parsed.output).open("xb") as file:
