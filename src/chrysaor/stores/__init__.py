@@ -41,7 +41,7 @@ def open_store(address: str, options: Mapping[str, str]) -> Store:
         try:
             from chrysaor.stores.objects import open_objects
         except ModuleNotFoundError as error:
-            raise UsageError(f"{address} needs `pip install chrysaor[objects]`") from error
+            raise UsageError(f"{address} needs obstore; install chrysaor[objects]") from error
 
         others = tuple(set(VENDORS.values()) - {VENDORS[scheme]})
         settings = (

@@ -35,4 +35,4 @@ def dial(url: str) -> None:
 
 def _require_client() -> None:
     if not find_spec("pika"):
-        raise UsageError("a link through RabbitMQ needs `pip install chrysaor[rabbitmq]`")
+        raise UsageError("a link through RabbitMQ needs pika; install chrysaor[rabbitmq]")
