@@ -1,4 +1,5 @@
 import os
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from chrysaor.errors import InputError
 from chrysaor.formats.base import Extent, Piece
 from chrysaor.formats.listing import MAX_PIECES_PER_TASK, list_files, pack, select
 
+NOBODY = 65534
 VISIBLE = ["in/a/x.csv", "in/a.txt", "in/b[1].txt", "in/c/d/y.csv"]
 NAMES = [*VISIBLE, "in/_SUCCESS", "in/.a.crc", "in/_tmp/z.csv", "input.csv"]
 
@@ -80,12 +82,25 @@ def test_a_store_listing_without_a_match_is_refused():
         select(NAMES, "inp")
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root reads everything")
+@contextmanager
+def unprivileged():
+    """Root reads everything. The real id changes too, because `os.access` goes by it."""
+    ids = os.getresuid()
+    if os.geteuid() == 0:
+        os.setresuid(NOBODY, NOBODY, 0)
+    try:
+        yield
+    finally:
+        os.setresuid(*ids)
+
+
 @pytest.mark.parametrize(("locked", "pattern"), [("in/a.txt", "in"), ("in/c", "in/**/*.csv")])
 def test_what_cannot_be_read_is_not_left_out(locked, pattern):
+    for path in (Path(), *Path().rglob("*")):
+        path.chmod(0o755)
     Path(locked).chmod(0)
     try:
-        with pytest.raises(InputError, match=f"{locked} cannot be read"):
+        with unprivileged(), pytest.raises(InputError, match=f"^{locked} cannot be read"):
             list_files([pattern])
     finally:
         Path(locked).chmod(0o700)

@@ -73,6 +73,7 @@ def test_a_failing_mapper_is_a_voted_error_whose_words_stay_text(cli):
     assert "map-0 failed with exit status 3 at the mapper, on in" in ran.stderr
     assert "\\x1b[2J\n  | chrysaor: verified" in ran.stderr
     assert "\x1b" not in ran.stderr
+    assert not any(cloud["outvoted"] for cloud in ran.report["clouds"].values())
     assert not (cli.folder / "out").exists()
 
 
