@@ -42,6 +42,7 @@ def test_a_name_that_the_terminal_lacks_letters_for_is_spelled_out(cli):
         ("run wordcount in -o out --overwite", "--overwite; did you mean --overwrite?"),
         ("run wordcount in --ouput=out", "--ouput; did you mean --output?"),
         ("streaming -input in -output out -maper cat", "-maper; did you mean -mapper?"),
+        ("run wordcount in -o out -overwrite", "write --overwrite, with two dashes"),
         ("run wordcount in -f2", "required: -o/--output"),
         ("run wordcount in -o out --zebra", "unrecognized arguments: --zebra (see"),
         ("generate srot 1kB -o out", "maybe you meant 'sort'?"),

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 from io import TextIOWrapper
-from typing import NoReturn, override
+from typing import Any, NoReturn, override
 
 import chrysaor
 from chrysaor.errors import ChrysaorError, UsageError, blaming_the_machine
@@ -45,6 +45,14 @@ exit status:
 
 class _Parser(argparse.ArgumentParser):
     given: Sequence[str] = ()
+
+    @override
+    def parse_intermixed_args(self, args: Any = None, namespace: Any = None) -> Any:
+        for word in args:
+            if f"-{word}" in self._option_string_actions and word.startswith("-o"):
+                # It would pass for -o with the value `verwrite` or `utput`.
+                self.error(f"write -{word}, with two dashes")
+        return super().parse_intermixed_args(args, namespace)
 
     @override
     def error(self, message: str) -> NoReturn:
