@@ -1,10 +1,12 @@
 """What Hadoop's command line means here, and what is refused before any cloud is started."""
 
+import io
 import shlex
 from pathlib import Path
 
 import pytest
 
+from chrysaor.hadoop.streaming.input import full_name
 from chrysaor.hadoop.streaming.steps import split_command
 from chrysaor.ui.cli import main
 from tests.hadoop.streaming_here import parse, stream
@@ -100,6 +102,15 @@ def test_storage_keys_and_a_sites_passwords_are_not_shipped():
     )
     assert b"hush" not in parse(line)[0].program.settings
     assert stream(line) == {"part-00000": b"plain meant\t\n"}
+
+
+def test_only_a_relative_input_tells_of_the_working_folder(tmp_path):
+    workload = parse("-input in -mapper cat")[0]
+    assert str(tmp_path).encode() not in workload.program.settings
+    for name, is_told in (("in", True), ("/data/in", False)):
+        [piece] = workload.formats[""].cut(name, io.BytesIO(b"a\n"), 9)
+        assert (tmp_path.name in repr(piece)) == is_told
+        assert full_name(piece) == str(tmp_path / name)
 
 
 def test_a_mapper_can_ask_for_whole_files():

@@ -10,11 +10,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from subprocess import PIPE, Popen
 from typing import IO
 
-from chrysaor.hadoop.streaming.input import line_blocks
+from chrysaor.hadoop.streaming.input import full_name, line_blocks
 from chrysaor.hadoop.streaming.properties import as_variables
 from chrysaor.hadoop.streaming.reporter import Reporter
 from chrysaor.hadoop.streaming.settings import CANNOT_RUN, PYTHON, SIGNALLED, Command, Settings
@@ -29,7 +28,7 @@ _NOT_FOUND = 127  # As a shell reports it.
 class Programs:
     def __init__(self, settings: Settings, workspace: Workspace) -> None:
         self._step, self._workspace = settings.steps[workspace.task.step], workspace
-        own = as_variables(_properties_of(workspace.task, settings.input_root))
+        own = as_variables(_properties_of(workspace.task))
         self._environment = os.environ | self._step.variables | own
 
     def pipe(
@@ -98,7 +97,7 @@ class Programs:
         return "".join(piece.file for piece in self._workspace.task.pieces)
 
 
-def _properties_of(task: Task, input_root: str) -> dict[str, object]:
+def _properties_of(task: Task) -> dict[str, object]:
     """They follow from the task alone, so that each replica sees the same."""
     job = f"0000000000000_{task.step + 1:04d}"
     name = f"{job}_{task.phase[0]}_{task.number:06d}"
@@ -110,11 +109,11 @@ def _properties_of(task: Task, input_root: str) -> dict[str, object]:
         "mapreduce.task.ismap": "true" if task.phase == "map" else "false",
     }
     if task.phase == "map":
-        file, start, size = f"step-{task.step}/part-{task.number:05d}", 0, 0
+        file, start, size = f"/step-{task.step}/part-{task.number:05d}", 0, 0
         for piece in task.pieces:
-            file, start, size = piece.file, piece.extents[0].start, piece.size
+            file, start, size = full_name(piece), piece.extents[0].start, piece.size
         properties |= {
-            "mapreduce.map.input.file": f"file:{os.path.normpath(Path(input_root, file))}",
+            "mapreduce.map.input.file": f"file:{file}",
             "mapreduce.map.input.start": start,
             "mapreduce.map.input.length": size,
         }

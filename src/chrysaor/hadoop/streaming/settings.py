@@ -54,4 +54,3 @@ class Step(Struct, frozen=True, kw_only=True):
 class Settings(Struct, frozen=True):
     steps: tuple[Step, ...]
     archives: dict[str, str]  # From the folder that each becomes to its shipped file.
-    input_root: str  # What the names of input files are relative to.

@@ -43,7 +43,7 @@ def make_workload(
     shipment.packages.add("chrysaor.hadoop.streaming.runtime")
     if codec:  # Its version decides the bytes, so the handshake should list it.
         shipment.packages.add("pyarrow")
-    settings = Settings(tuple(steps), folders, str(Path.cwd()))
+    settings = Settings(tuple(steps), folders)
     try:
         encoded = msgspec.msgpack.encode(settings, order="sorted")
     except UnicodeEncodeError as error:
@@ -55,7 +55,7 @@ def make_workload(
             StepShape(s.reducers > 0, s.reducers, bool(s.combiner) or s.reducer == "aggregate")
             for s in steps
         ],
-        {"": Lines()},
+        {"": Lines(Path.cwd())},
         tuple(sorted(shipment.packages)),
         part_name="part-{:05d}" + (f".{codec}" if codec else ""),
         packs_pieces=False,  # A mapper is told which file it reads.
