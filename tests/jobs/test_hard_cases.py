@@ -8,9 +8,10 @@ from decimal import Decimal
 from itertools import batched
 from pathlib import Path
 
+import polars as pl
 import pytest
 
-from chrysaor import Job, Reader, agg, source
+from chrysaor import Job, Reader, agg, batch, source
 from chrysaor.errors import InputError, UsageError
 from tests.harness import parts
 from tests.jobs.generated import listing
@@ -121,3 +122,13 @@ def test_nothing_is_lost_to_a_missing_input_or_an_existing_output(write):
         job.run_here(write("in", "2\n0"), "out", overwrite=True, split_size=1)
     assert parts("out") == {"part-00000": b"1\t1.0\n"}
     assert not Path("other").exists()
+
+
+def test_replicas_agree_on_the_float_sums_of_a_lazy_frame(write):
+    @batch
+    def totals(_):
+        n = pl.int_range(300_000)
+        floats = pl.select(key=n.hash() % 50_000, value=n.sin() * 10.0 ** (n % 9)).lazy()
+        return floats.group_by("key", maintain_order=True).sum().collect()
+
+    assert Job(totals).run(write("in", "x"), quiet=True).report.executions == 2

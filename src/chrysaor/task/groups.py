@@ -21,7 +21,8 @@ def aggregate(frame: Pairs, value: pl.Expr) -> Pairs:
     else:
         ranked = frame.lazy().with_columns(rank=comparable(frame["key"]))
         query = ranked.group_by("rank", maintain_order=True).agg(pl.col("key").first(), value)
-    return query.select("key", "value").collect()
+    # It is the faster engine, and nothing here depends on the order in which it adds.
+    return query.select("key", "value").collect(engine="streaming")
 
 
 def gather(frame: Pairs) -> Iterator[tuple[pl.Series, Iterator[Iterator[Any]]]]:

@@ -63,7 +63,7 @@ def instantiate(function: Function) -> Function:
 def call_on_frame(function: Function, frame: pl.DataFrame) -> Iterator[Pairs]:
     result = function(frame)
     if isinstance(result, pl.LazyFrame):
-        result = result.collect()
+        result = result.collect(engine="in-memory")
     if not isinstance(result, pl.DataFrame) or set(result.columns) != {"key", "value"}:
         found = result.columns if isinstance(result, pl.DataFrame) else type(result).__name__
         raise PairError(f"a batch function returns a frame with `key` and `value`, not {found}")
