@@ -24,6 +24,7 @@ benchmark: lab
 	$(BIN)/python -m lab isolate --if-allowed $(BIN)/python -m benchmark $(ARGS)
 
 lab: .venv/has-tools
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m lab install
 
 .venv/has-chrysaor: pyproject.toml constraints.txt

@@ -53,7 +53,7 @@ class Finale:
 
 
 def split_size_for(total_size: int, options: Options) -> int:
-    return options.split_size or min(max(ceil(total_size / 16), MB), 32 * MB)
+    return options.split_size or min(max(ceil(total_size / 8), MB), 32 * MB)
 
 
 def splits_of(sources: Sequence[Source], options: Options, name: str = "") -> list[Split]:

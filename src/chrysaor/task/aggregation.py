@@ -9,6 +9,7 @@ import polars as pl
 from chrysaor.agg import MAX_DIGITS, Aggregator, exactly
 from chrysaor.task.columns import fields_of, is_tuple, to_column, to_objects, tuple_column
 from chrysaor.task.groups import aggregate, gather
+from chrysaor.task.ordering import comparable
 from chrysaor.task.pairs import Pairs, concat, pairs, runs_to_group
 from chrysaor.task.records import describe_key
 from chrysaor.task.values import PairError
@@ -24,21 +25,22 @@ def prepare(aggregator: Aggregator, frame: Pairs) -> Pairs:
     return pairs(frame["key"], states)
 
 
-def fold(aggregator: Aggregator, frame: Pairs) -> Pairs:
+def fold(aggregator: Aggregator, frame: Pairs, *, in_order: bool = True) -> Pairs:
     if (expression := _exact_expression(aggregator, frame["value"])) is not None:
-        return aggregate(frame, expression)
+        return aggregate(frame, expression, in_order=in_order)
     with exactly():
         return concat([_fold_each(aggregator, keys, groups) for keys, groups in gather(frame)])
 
 
 def fold_runs(fold_one: Callable[[Pairs], Pairs], frames: Iterable[Pairs]) -> Iterator[Pairs]:
-    """Runs that shrink to little are folded once more, together."""
+    """Runs that shrink to little are folded once more, together. `fold_one` need keep no order."""
     held: list[Pairs] = []
 
     def release() -> Pairs:
         joined = held[0] if len(held) == 1 else fold_one(concat(held))
         held.clear()
-        return joined
+        keys = comparable(joined["key"])
+        return joined.sort(keys.hash(), keys)  # Any fixed order will do, and this one is cheap.
 
     for run in runs_to_group(frames):
         held.append(fold_one(run))

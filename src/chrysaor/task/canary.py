@@ -6,6 +6,7 @@ import random
 import sys
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from functools import partial
 from importlib import import_module
 
 import chrysaor
@@ -31,5 +32,7 @@ def run_canary(workspace: Workspace) -> Output:
         (None, datetime.fromtimestamp(0, UTC)),
     ]
     words_run, reals_run, others_run = (concat(list(collect([p]))) for p in (words, reals, others))
-    runs = [aggregation.fold(agg.sum, words_run), aggregation.fold(agg.sum, reals_run), others_run]
+    total = partial(aggregation.fold, agg.sum)
+    runs = [*aggregation.fold_runs(total, [words_run]), *aggregation.fold_runs(total, [reals_run])]
+    runs.append(others_run)
     return shuffle.write_partitions(runs, shuffle.by_hash(workspace.task.partitions), workspace)

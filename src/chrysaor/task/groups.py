@@ -14,13 +14,16 @@ from chrysaor.task.pairs import Pairs, concat
 _KEYS_AT_ONCE = 16_384
 
 
-def aggregate(frame: Pairs, value: pl.Expr) -> Pairs:
-    """One row for each key, in order of first appearance and under its first spelling."""
+def aggregate(frame: Pairs, value: pl.Expr, *, in_order: bool = True) -> Pairs:
+    """One row for each key, under its first spelling.
+
+    The order is that of first appearance. It is a third quicker to leave it to chance.
+    """
     if sorts_itself(frame["key"].dtype):
-        query = frame.lazy().group_by("key", maintain_order=True).agg(value)
+        query = frame.lazy().group_by("key", maintain_order=in_order).agg(value)
     else:
         ranked = frame.lazy().with_columns(rank=comparable(frame["key"]))
-        query = ranked.group_by("rank", maintain_order=True).agg(pl.col("key").first(), value)
+        query = ranked.group_by("rank", maintain_order=in_order).agg(pl.col("key").first(), value)
     # It is the faster engine, and nothing here depends on the order in which it adds.
     return query.select("key", "value").collect(engine="streaming")
 

@@ -91,7 +91,7 @@ class PythonRuntime(Runtime):
 
     def _fold(self, aggregator: agg.Aggregator, run: Pairs) -> Pairs:
         with self._cursor.elsewhere():
-            return aggregation.fold(aggregator, run)
+            return aggregation.fold(aggregator, run, in_order=False)
 
     def _call_combiner(self, combiner: Function, run: Pairs) -> Iterator[Pairs]:
         with self._cursor.elsewhere():
@@ -140,7 +140,7 @@ class PythonRuntime(Runtime):
 
     def _aggregate(self, aggregator: agg.Aggregator, frames: Iterable[Pairs]) -> Iterator[Pairs]:
         # Folding first leaves only the distinct keys of each run to be sorted.
-        folded = aggregation.fold_runs(partial(aggregation.fold, aggregator), frames)
+        folded = aggregation.fold_runs(partial(self._fold, aggregator), frames)
         cut = chain.from_iterable(map(blocks, folded))
         for frame in whole_groups(sort_pairs(cut, self.workspace.spool)):
             if len(group_lengths(frame)) < len(frame):

@@ -71,19 +71,33 @@ def _bare(ranked: pl.DataFrame) -> Pairs:
 
 def _sort(ranked: pl.DataFrame) -> pl.DataFrame:
     key, value, *ranks = ranked.get_columns()
+    order = ranked.columns[2:]
+    if ranks[0].dtype in (pl.String, pl.Binary):
+        starts = _starts(ranks[0])
+        if 3 * _distinct(starts) > len(starts):
+            # Numbers then settle most comparisons, without a trip to the text: five times as fast.
+            return ranked.sort(starts, *order, maintain_order=True)
     if len(ranks) == 1 and ranks[0].equals(key, check_dtypes=True):
         if value.dtype == pl.Null:
             # With nothing to carry along, equal keys need no order, which is four times as fast.
             return pl.DataFrame([key.sort(), value])
-        if not key.dtype.is_numeric() and _is_repetitive(key):
+        if not key.dtype.is_numeric() and 3 * _distinct(key.hash()) < len(key):
             # Grouping, and sorting only the distinct keys, takes less than half the time.
             groups = ranked.lazy().group_by("key").agg("value").sort("key")
             return groups.explode("value").collect(engine="in-memory")
-    return ranked.sort(ranked.columns[2:], maintain_order=True)
+    return ranked.sort(order, maintain_order=True)
 
 
-def _is_repetitive(column: pl.Series) -> bool:
-    return 3 * cast(int, column.hash().approx_n_unique()) < len(column)
+def _starts(texts: pl.Series) -> pl.Series:
+    """The first eight bytes of each, as a number that sorts as they do."""
+    starts = texts.cast(pl.Binary).bin.head(8)
+    if starts.bin.size().min() != 8:
+        starts = pl.select(pl.lit(starts) + bytes(8)).to_series().bin.head(8)
+    return starts.bin.reinterpret(dtype=pl.UInt64, endianness="big")
+
+
+def _distinct(numbers: pl.Series) -> int:
+    return cast(int, numbers.approx_n_unique())
 
 
 def _merge(sources: Sequence[Iterator[pl.DataFrame]]) -> Iterator[Pairs]:
