@@ -19,12 +19,16 @@ from simulation.invariants import Referee, Violation
 from simulation.proxy import Proxy
 
 SEEDS = range(10_000)
-MOST_COPYING = (101_527, 380_076)  # Eight clouds, and the one that needs an output keeps stalling.
+RARE_SEEDS = (
+    101_527,  # Eight clouds, and the one that needs an output keeps stalling.
+    380_076,  # The same.
+    765_007,  # After a power cut, three copies at once find that one cloud has lost an output.
+)
 
 
 def test_the_fixed_schedules_break_no_invariant():
     endings = Counter()
-    for seed in (*SEEDS, *MOST_COPYING):
+    for seed in (*SEEDS, *RARE_SEEDS):
         try:
             endings[Proxy(seed).run()] += 1
         except Exception as error:

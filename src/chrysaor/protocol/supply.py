@@ -168,7 +168,8 @@ class Supply:
     def copy_failed(self, copy: int, unreadable: TaskId | None) -> None:
         if landed := self.courier.land(copy):
             source, parcels = landed
-            if unreadable is not None:
+            # Several copies may trip over one loss, which must not count as several.
+            if unreadable is not None and self.holdings.holds(source, unreadable):
                 self._lose(source, unreadable)
             for parcel in parcels:
                 if unreadable is None:
