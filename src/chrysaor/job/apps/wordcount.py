@@ -10,11 +10,11 @@ OTHER_SPACE = r"[[\s\x1c-\x1f]&&[^ ]]"  # Python counts these four separators as
 
 
 @batch
-def words(frame: pl.DataFrame) -> pl.DataFrame:
-    lines = frame["line"]
-    if lines.str.contains(OTHER_SPACE).any():
-        lines = lines.str.replace_all(OTHER_SPACE, " ")
-    found = lines.str.split(" ").explode().to_frame("key")
+def words(frame: pl.DataFrame) -> pl.LazyFrame:
+    line = pl.col("line")
+    if frame["line"].str.contains(OTHER_SPACE).any():
+        line = line.str.replace_all(OTHER_SPACE, " ")
+    found = frame.lazy().select(key=line.str.split(" ").explode())
     return found.filter(pl.col("key") != "").with_columns(value=pl.lit(1, pl.Int64))
 
 
