@@ -14,8 +14,6 @@ import polars as pl
 from chrysaor.job.apps import APPS
 from chrysaor.job.generator import generate
 
-EXAMPLES = ("ledger", "visits", "tfidf", "kmers", "pagerank")
-
 _SMALL_FILES = 10_000
 _GZIP_FILES = 16
 _SALE_SIZE = 48  # As a row of CSV.

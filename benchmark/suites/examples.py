@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmark.bench import Bench, Table, beside, peer, run, seconds
-from benchmark.inputs import EXAMPLES
+from benchmark.examples import NAMES
 from benchmark.race import OUT, Agreement, Command, parts_of
 
 
@@ -19,7 +19,7 @@ def _works(bench: Bench) -> Iterator[tuple[str, Command, Agreement]]:
             return all(kept) and not set.union(*kept).difference(parts_of(data)[0].open("rb"))
 
         yield "webdatascan", run("webdatascan", data), are_samples
-    for name in filter(bench.wants, EXAMPLES):
+    for name in filter(bench.wants, NAMES):
         example = import_module(f"benchmark.examples.{name}")
         command = [OUT if w == str(OUT) else w for w in example.chrysaor(bench.input(name), OUT)]
         yield name, command, example.agree

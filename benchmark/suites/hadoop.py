@@ -9,7 +9,8 @@ from benchmark.race import OUT, Timing, parts_of, same_bytes, same_lines
 from lab import Hadoop
 from lab.clouds import Clouds
 
-_REDUCERS = f"-Dmapreduce.job.reduces={os.process_cpu_count()}"
+_CORES = os.process_cpu_count() or 1
+_REDUCERS = f"-Dmapreduce.job.reduces={_CORES}"
 _EACH_WORD = "awk '{for (i = 1; i <= NF; i++) print $i \"\\t\" 1}'"
 _TOTALS = "awk '{n[$1] += $2} END {for (w in n) print w \"\\t\" n[w]}'"
 
@@ -47,9 +48,9 @@ def _existing_jobs(bench: Bench) -> Iterator[tuple[str, dict[str, Timing]]]:
 def _on_yarn(bench: Bench) -> dict[str, Timing]:
     """One cluster gives both votes (t = 0), and each side brings its output home from HDFS."""
     memory = {f"mapreduce.{kind}.memory.mb": 2048 for kind in ("map", "reduce")}
-    memory["yarn.nodemanager.resource.memory-mb"] = 2048 * (os.process_cpu_count() or 1) + 1024
+    memory["yarn.nodemanager.resource.memory-mb"] = 2048 * _CORES + 1024
     with Hadoop(jvm_flags="", settings=memory) as hadoop, Clouds() as clouds:
-        clouds.add("a", engine=hadoop, store=hadoop)
+        clouds.add("a", engine=hadoop, store=hadoop, engine_options={"containers": _CORES})
         clouds.replicate("words", *parts_of(bench.input("wordcount")))
         words = f"/user/{hadoop.user}/{clouds.folder.name}/a/store-words"
         plain = f"hadoop jar {hadoop.examples_jar} wordcount {words} $$ && hadoop fs -get $$ $0"

@@ -49,7 +49,7 @@ def _iterable(result: Any) -> Iterable[Any]:
     if isinstance(result, (tuple, dict, str)) or not hasattr(result, "__iter__"):
         if result:
             kind = type(result).__name__
-            raise PairError(f"yield each (key, value) pair, or return a list of them, not a {kind}")
+            raise PairError(f"yield each (key, value) pair, or return a list of them; got {kind}")
         return ()
     return result  # type: ignore[no-any-return]
 

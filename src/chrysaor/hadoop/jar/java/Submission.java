@@ -75,8 +75,8 @@ final class Submission {
     for (var entry : conf) {
       String name = entry.getKey(), value = entry.getValue();
       var sources = Objects.requireNonNullElse(conf.getPropertySources(name), new String[0]);
-      boolean isTheSites = Arrays.stream(sources).anyMatch(source -> source.endsWith("-site.xml"));
-      if ((isTheSites || name.startsWith("fs.")) && !redactor.redact(name, value).equals(value)) {
+      boolean isFromFile = Arrays.stream(sources).anyMatch(source -> source.endsWith(".xml"));
+      if ((isFromFile || name.startsWith("fs.")) && !redactor.redact(name, value).equals(value)) {
         shown.unset(name);
       }
     }
