@@ -18,7 +18,7 @@ type Command = Sequence[object]
 type Agreement = Callable[[Path, Path], bool]
 
 OUT = Path("out")  # In a command, this stands for a new output folder.
-_ENOUGH_SECONDS = 20  # A command that has had so long is not repeated.
+_ENOUGH_SECONDS = 16  # A command that has had so long is not repeated.
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The paper's three experiments, with 64 maps and 16 reduces: no fault, an accident, and malice."""
 
+from dataclasses import replace
 from itertools import product
 
 from benchmark.bench import Bench, Table, run
@@ -31,7 +32,8 @@ def table(bench: Bench) -> Table:
     curves: Curves = {}
     for app in filter(bench.wants, APPS):
         for size in (bench.size // 4, bench.size // 2, bench.size):
-            timings = bench.track.race(_commands(bench, app, size), same_bytes)
+            track = bench.track if size == bench.size else replace(bench.track, runs=1)
+            timings = track.race(_commands(bench, app, size), same_bytes)
             took = {name: timing.seconds for name, timing in timings.items()}
             for name, value in took.items():
                 curves.setdefault(app, {}).setdefault(name, {})[size] = value
