@@ -23,6 +23,7 @@ RARE_SEEDS = (
     101_527,  # Eight clouds, and the one that needs an output keeps stalling.
     380_076,  # The same.
     765_007,  # After a power cut, three copies at once find that one cloud has lost an output.
+    945_656,  # A cloud goes down each time that it begins to compute a lost output again.
 )
 
 

@@ -168,13 +168,13 @@ class Coordinator:
     def _on_down(self, cloud: str) -> None:
         self._roster.mark_down(cloud)
         self._dispatcher.forget(cloud)
+        self._supply.cloud_down(cloud)  # First, so that a remake that was lost counts as a setback.
         for ballot, runs in self._runs_in(cloud):
             self._roster.charge(cloud, ballot.task, MISHAP)
             for run in runs:
                 self._vacate(ballot, run)
                 ballot.note_failure(run.seat, "lost an attempt in an outage")
             self._advance(ballot)
-        self._supply.cloud_down(cloud)
 
     def _on_up(self, cloud: str) -> None:
         self._roster.mark_up(cloud)
