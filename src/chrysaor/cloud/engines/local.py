@@ -1,6 +1,7 @@
 """Runs attempts as processes on the agent's own machine."""
 
 import os
+from math import ceil
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -12,7 +13,8 @@ from chrysaor.task.attempt import Site
 
 def workers_that_fit(worker_memory: int, clouds_here: int = 1) -> int:
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return max(min(os.process_cpu_count() or 1, memory // (worker_memory * clouds_here)), 1)
+    cores = ceil((os.process_cpu_count() or 1) / clouds_here)
+    return max(min(cores, memory // (worker_memory * clouds_here)), 1)
 
 
 class LocalEngine(Pool):
