@@ -18,7 +18,6 @@ type Command = Sequence[object]
 type Agreement = Callable[[Path, Path], bool]
 
 OUT = Path("out")  # In a command, this stands for a new output folder.
-_ENOUGH_SECONDS = 16  # A command that has had so long is not repeated.
 
 
 @dataclass(frozen=True)
@@ -60,6 +59,7 @@ class Track:
     folder: Path
     runs: int
     env: Mapping[str, str] = field(default_factory=dict)
+    enough_seconds: float = 16  # A command that has had so long is not repeated.
 
     def race(
         self,
@@ -73,7 +73,7 @@ class Track:
         shutil.rmtree(first, ignore_errors=True)
         for _ in range(self.runs):
             for name, command in commands.items():
-                if sum(timing.seconds for timing in timings[name]) > _ENOUGH_SECONDS:
+                if sum(timing.seconds for timing in timings[name]) > self.enough_seconds:
                     continue
                 out = self.folder / OUT if first.exists() else first
                 before()

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
+from math import inf
 
 from benchmark.bench import Bench, Table, run
 from benchmark.plots import Curves, plot
@@ -32,7 +33,8 @@ def table(bench: Bench) -> Table:
     curves: Curves = {}
     for app in filter(bench.wants, APPS):
         for size in (bench.size // 4, bench.size // 2, bench.size):
-            track = bench.track if size == bench.size else replace(bench.track, runs=1)
+            runs = bench.track.runs if size == bench.size else 1
+            track = replace(bench.track, runs=runs, enough_seconds=inf)  # Differences are small.
             timings = track.race(_commands(bench, app, size), same_bytes)
             took = {name: timing.seconds for name, timing in timings.items()}
             for name, value in took.items():
