@@ -79,7 +79,8 @@ class Track:
                 before()
                 timings[name].append(self._time(command, out))
                 print(f"  {name}: {timings[name][-1].seconds:.2f} s", file=sys.stderr, flush=True)
-                if OUT in command and not agree(first, out):
+                is_alike = same_bytes if name == next(iter(commands)) else agree
+                if OUT in command and out != first and not is_alike(first, out):
                     raise RuntimeError(f"the outputs in {first} and {out} ({name}) differ")
         return {
             name: Timing(median(t.seconds for t in own), median(t.cpu_seconds for t in own))
