@@ -17,7 +17,7 @@ _ROWS = {"No fault": [], "Accidental fault": ["accidental"], "Malicious fault": 
 
 
 def plot(curves: Curves, path: Path) -> None:
-    figure = Figure(figsize=(3.4 * len(curves), 8), layout="constrained")
+    figure = Figure(figsize=(3 * len(curves) + 2, 8), layout="constrained")
     grid = figure.subplots(len(_ROWS), len(curves), sharex=True, sharey="col", squeeze=False)
     for row, (title, fault) in zip(grid, _ROWS.items(), strict=True):
         for axes, (app, own) in zip(row, curves.items(), strict=True):
@@ -32,7 +32,7 @@ def plot(curves: Curves, path: Path) -> None:
             axes.set_title(f"{title}: {app}", fontsize=10)
             axes.spines[["top", "right"]].set_visible(False)
         row[0].set_ylabel("Seconds")
-        row[0].legend(fontsize=7, frameon=False)
+        row[-1].legend(fontsize=8, frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
     for axes in grid[-1]:
         axes.set(xlabel="Input, MB", xlim=(0, None), ylim=(0, None))
     figure.savefig(path, dpi=110)
